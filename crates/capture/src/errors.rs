@@ -1,0 +1,161 @@
+//! Finds the telling lines in a command's output, and recognises an error when it comes back.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+use memchr::{memchr, memmem, memrchr};
+
+use crate::home::{Entry, Home};
+use crate::{files, redact, text};
+
+/// A line with none of these is no error. One pass per cue keeps ordinary output cheap.
+const CUES: &str = "err|fail|fatal|panic|exception|not |n't |no such|no module|denied|refused|unable|missing|invalid|\
+    undefined|unknown|unexpected|unresolved|fault|timed out|already|assert";
+const STRONG: &str = "error:|error[|error ts|error cs|exception:|exception in|fatal:|panic|not found|no such file|\
+    denied|cannot find|undefined|segmentation fault|refused|already in use|assertion";
+/// Lines that only say that something above them failed.
+const BOILERPLATE: &str = "could not compile|aborting due to|to rerun|test result:|make: ***|]: ***|complete log|\
+    exit code|exit status|exited with|build failed|command failed|elifecycle|for more information|rust_backtrace|\
+    failures:|short test summary| 0 failed| 0 errors|npm err! code|npm error code|npm err! path|npm error path";
+const LINE_BYTES: usize = 240;
+const CANDIDATE_LIMIT: usize = 200;
+
+/// Up to three lines that say what went wrong, in their order.
+pub fn telling_lines(output: &str) -> Vec<String> {
+    let mut lines = candidates(output);
+    if lines.is_empty() {
+        let last = output.lines().rev().map(plain).filter(|line| !line.is_empty()).take(2);
+        return last.collect::<Vec<_>>().into_iter().rev().collect();
+    }
+    let strong = |line: &str| text::mentions(&line.to_ascii_lowercase(), STRONG) || line.contains("FAIL");
+    if lines.iter().any(|line| strong(line)) {
+        lines.retain(|line| strong(line));
+    }
+    lines.truncate(3);
+    lines
+}
+
+/// Whether output says by itself, without an exit code, that the command failed.
+pub fn reports_failure(output: &str) -> bool {
+    output.lines().any(|line| {
+        text::after_any(line.trim_start(), "error:|error[|FAILED |FAIL |--- FAIL|Traceback (|test result: FAILED")
+            .is_some()
+    })
+}
+
+/// The signatures of the error lines in `output` that some project has solved before.
+pub fn solved_in(home: &Home, output: &str) -> Vec<u32> {
+    let lines = candidates(output);
+    if lines.is_empty() {
+        return Vec::new();
+    }
+    let Ok(known) = std::fs::read(home.path(Entry::KnownErrors)) else { return Vec::new() };
+    let lines = lines.join("\n");
+    let redacted = redact::secrets(&lines, Vec::new());
+    let signatures = redacted.lines().filter_map(signature);
+    signatures.filter(|signature| memmem::find(&known, &signature.to_le_bytes()).is_some()).collect()
+}
+
+/// Lets the tool hook know, without asking the store, that these errors have a fix. The list is
+/// only a filter: an entry too many costs one needless question.
+pub fn mark_solved(home: &Home, signatures: &BTreeSet<u32>) -> Result<()> {
+    if signatures.is_empty() {
+        return Ok(());
+    }
+    let path = home.path(Entry::KnownErrors);
+    let known = files::found(fs_err::read(&path))?.unwrap_or_default();
+    let known: BTreeSet<_> = known.as_chunks().0.iter().copied().map(u32::from_le_bytes).collect();
+    let new: Vec<u8> = signatures.difference(&known).flat_map(|signature| signature.to_le_bytes()).collect();
+    files::append(&path, &new).map(drop)
+}
+
+/// A hash of an error line without what changes between runs: folders, positions, addresses,
+/// times and process ids. `None` if too little is left to tell one error from another.
+pub fn signature(line: &str) -> Option<u32> {
+    let line = line.to_ascii_lowercase();
+    let mut words: Vec<&str> = Vec::new();
+    for chunk in line.split_whitespace() {
+        let absolute = chunk.trim_start_matches(['\'', '"', '(', '`']).starts_with('/') || chunk.contains(":\\");
+        let chunk = chunk.rsplit(['/', '\\']).next().filter(|_| absolute).unwrap_or(chunk);
+        let positioned = chunk.contains([':', '(', '[']) || words.last() == Some(&"line");
+        let volatile = |word: &str| match word.trim_end_matches(['m', 's']).parse::<u64>() {
+            Ok(_) => positioned || word.len() > 4 || word.ends_with('s') || chunk.contains('.'),
+            Err(_) => word.starts_with("0x"),
+        };
+        words.extend(chunk.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty() && !volatile(word)));
+    }
+    let telling = words.iter().filter(|word| word.contains(char::is_alphabetic)).count();
+    (telling >= 3 && text::mentions(&line, CUES)).then(|| text::hash(&words.join(" ")))
+}
+
+fn candidates(output: &str) -> Vec<String> {
+    let lower = output.as_bytes().to_ascii_lowercase();
+    let mut starts = BTreeSet::new();
+    for cue in CUES.split('|') {
+        let (finder, mut from) = (memmem::Finder::new(cue), 0);
+        while let Some(hit) = finder.find(&lower[from..]).map(|offset| from + offset) {
+            starts.insert(memrchr(b'\n', &lower[..hit]).map_or(0, |end| end + 1));
+            from = memchr(b'\n', &lower[hit..]).map_or(lower.len(), |end| hit + end);
+        }
+    }
+    let mut found: Vec<String> = Vec::new();
+    for start in starts {
+        let mut lines = output[start..].lines();
+        let raw = lines.next().unwrap_or_default();
+        // Passing tests often have "error" or "fails" in their names.
+        if raw.ends_with(" ok") || text::mentions(text::head(raw, LINE_BYTES), "PASS|✓|✔") {
+            continue;
+        }
+        let mut line = plain(raw);
+        let lower = line.to_ascii_lowercase();
+        if lower.starts_with("warn") || text::mentions(&lower, BOILERPLATE) {
+            continue;
+        }
+        // Rust puts an error's place, and a panic's message, on the next line.
+        let continues =
+            |next: &String| next.starts_with("--> ") || (lower.contains("panicked at") && lower.ends_with(':'));
+        if let Some(next) =
+            lines.next().filter(|_| text::mentions(&lower, "error|panicked")).map(plain).filter(continues)
+        {
+            line = format!("{line} {next}");
+        }
+        if !found.contains(&line) {
+            found.push(line);
+        }
+        if found.len() == CANDIDATE_LIMIT {
+            break;
+        }
+    }
+    found
+}
+
+/// One line without colour codes.
+fn plain(line: &str) -> String {
+    let mut pieces = text::head(line, 4 * LINE_BYTES).split("\u{1b}[");
+    let first = pieces.next().unwrap_or_default();
+    let rest = pieces.map(|piece| piece.split_once(|c: char| c.is_ascii_alphabetic()).unwrap_or_default().1);
+    text::clip(&text::one_line(&std::iter::once(first).chain(rest).collect::<String>()), LINE_BYTES)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_telling_lines_are_not_the_boilerplate() {
+        let output = "   Compiling thiserror v2.0.1\nwarning: unused import: `Error`\n\
+            \u{1b}[31merror[E0432]\u{1b}[0m: unresolved import `jwt`\n --> src/auth.rs:3:5\n  |\n\
+            error: could not compile `api` due to 1 previous error\n";
+        assert_eq!(telling_lines(output), ["error[E0432]: unresolved import `jwt` --> src/auth.rs:3:5"]);
+        assert_eq!(telling_lines("step one\nboom\n"), ["step one", "boom"]);
+    }
+
+    #[test]
+    fn an_error_keeps_its_signature_when_only_its_place_changes() {
+        let first = signature("/home/a/api/db.py:12: OperationalError: no such table: users (0.31s)");
+        assert!(first.is_some());
+        assert_eq!(first, signature("/srv/api/db.py:97: OperationalError: no such table: users (1.2s)"));
+        assert_ne!(first, signature("/srv/api/db.py:97: OperationalError: no such table: orders (1.2s)"));
+        assert_eq!(signature("AssertionError"), None);
+    }
+}

@@ -1,0 +1,109 @@
+//! Owner-only files, atomic writes and locks.
+
+use std::fs::{File, OpenOptions, TryLockError};
+use std::io::{self, ErrorKind, Write};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+
+/// What [`replace`] leaves behind if it is killed.
+pub const TEMPORARY_PREFIX: &str = ".hooks-codex-tmp";
+
+pub fn create_folder(path: &Path) -> Result<()> {
+    let mut builder = std::fs::DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.recursive(true).create(path).with_context(|| format!("cannot create {}", path.display()))
+}
+
+/// Opens a file, creating it and its folder owner-only where they are missing.
+pub fn open(path: &Path, options: &mut OpenOptions) -> Result<File> {
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(options, 0o600);
+    let opened = match (options.create(true).open(path), path.parent()) {
+        (Err(error), Some(folder)) if error.kind() == ErrorKind::NotFound => {
+            create_folder(folder)?;
+            options.open(path)
+        }
+        (opened, _) => opened,
+    };
+    opened.with_context(|| format!("cannot write {}", path.display()))
+}
+
+pub fn append(path: &Path, bytes: &[u8]) -> Result<File> {
+    let mut file = open(path, OpenOptions::new().append(true))?;
+    file.write_all(bytes).with_context(|| format!("cannot write {}", path.display()))?;
+    Ok(file)
+}
+
+/// Replaces a file in one step, through any symlink and with its mode and owner. A new file is owner-only.
+pub fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
+    let target = link_target(path);
+    let folder = target.parent().context("the path has no folder")?;
+    create_folder(folder)?;
+    let write = || -> io::Result<()> {
+        let mut file = tempfile::Builder::new().prefix(TEMPORARY_PREFIX).tempfile_in(folder)?;
+        file.write_all(bytes)?;
+        if let Some(old) = found(target.metadata())? {
+            #[cfg(unix)]
+            {
+                use std::os::unix::fs::{MetadataExt, fchown};
+                // Only root can give a file away, and only root needs to.
+                let _ = fchown(file.as_file(), Some(old.uid()), Some(old.gid()));
+            }
+            file.as_file().set_permissions(old.permissions())?;
+        }
+        file.as_file().sync_all()?;
+        file.persist(&target)?;
+        Ok(())
+    };
+    write().with_context(|| format!("cannot write {}", target.display()))
+}
+
+/// Where a chain of symlinks ends, also when nothing is there yet.
+pub fn link_target(path: &Path) -> PathBuf {
+    let follow = |link: &PathBuf| Some(link.parent()?.join(link.read_link().ok()?));
+    std::iter::successors(Some(path.to_owned()), follow).take(40).last().unwrap_or_default()
+}
+
+/// Turns "no such file" into `None`.
+pub fn found<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    match result {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        result => result.map(Some),
+    }
+}
+
+/// The paths in a folder, sorted; none if it is missing.
+pub fn list(folder: &Path) -> Result<Vec<PathBuf>> {
+    let entries = found(fs_err::read_dir(folder))?.into_iter().flatten();
+    let mut paths = entries.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
+    paths.sort();
+    Ok(paths)
+}
+
+/// Removes a file or a folder, if it is there.
+pub fn remove(path: &Path) -> Result<()> {
+    found(if path.is_dir() { fs_err::remove_dir_all(path) } else { fs_err::remove_file(path) })?;
+    Ok(())
+}
+
+pub fn modified(path: &Path) -> Option<i64> {
+    path.metadata().and_then(|metadata| metadata.modified()).ok().map(crate::millis)
+}
+
+/// Takes an exclusive lock that lasts until the file is dropped or the process dies.
+/// `None` if another process still holds it after `wait`.
+pub fn lock(path: &Path, wait: Duration) -> Result<Option<File>> {
+    let file = open(path, OpenOptions::new().write(true))?;
+    let deadline = Instant::now() + wait;
+    loop {
+        match file.try_lock() {
+            Ok(()) => return Ok(Some(file)),
+            Err(TryLockError::WouldBlock) if Instant::now() >= deadline => return Ok(None),
+            Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(1)),
+            Err(error) => return Err(error).with_context(|| format!("cannot lock {}", path.display())),
+        }
+    }
+}

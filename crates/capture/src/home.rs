@@ -1,0 +1,147 @@
+//! Where things live. The environment is read here and nowhere else.
+
+use std::env;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use codex::event::Event;
+use directories::{BaseDirs, ProjectDirs};
+
+pub const PROGRAM: &str = "hooks-codex";
+pub const HOME_VARIABLE: &str = "HOOKS_CODEX_HOME";
+
+/// Everything that we create in the data folder. `uninstall --purge` deletes these and no more.
+#[derive(Clone, Copy)]
+pub enum Entry {
+    Store,
+    Inbox,
+    Shown,
+    SetAside,
+    Faults,
+    Locks,
+    Log,
+    Notified,
+    Pauses,
+    Forgotten,
+    KnownErrors,
+}
+
+impl Entry {
+    pub const ALL: &[Self] = &[
+        Self::Store,
+        Self::Inbox,
+        Self::Shown,
+        Self::SetAside,
+        Self::Faults,
+        Self::Locks,
+        Self::Log,
+        Self::Notified,
+        Self::Pauses,
+        Self::Forgotten,
+        Self::KnownErrors,
+    ];
+
+    fn name(self) -> &'static str {
+        match self {
+            Self::Store => "memory.db",
+            Self::Inbox => "inbox",
+            Self::Shown => "shown",
+            Self::SetAside => "set-aside",
+            Self::Faults => "faults",
+            Self::Locks => "locks",
+            Self::Log => "hooks-codex.log",
+            Self::Notified => "notified",
+            Self::Pauses => "pauses.json",
+            Self::Forgotten => "forgotten.jsonl",
+            Self::KnownErrors => "known-errors",
+        }
+    }
+}
+
+/// The data folder and the settings file.
+#[derive(Clone, Debug)]
+pub struct Home {
+    pub data: PathBuf,
+    pub config: PathBuf,
+}
+
+impl Home {
+    pub fn from_env() -> Result<Self> {
+        if let Some(folder) = variable(HOME_VARIABLE) {
+            // Hooks run inside the user's repository, where a relative path would put memory.
+            ensure!(folder.is_absolute(), "{HOME_VARIABLE} must be an absolute path, not {}", folder.display());
+            return Ok(Self::at(&folder));
+        }
+        let dirs = ProjectDirs::from("", "", PROGRAM).context("no home folder; set HOOKS_CODEX_HOME")?;
+        Ok(Self { data: dirs.data_local_dir().to_owned(), config: dirs.config_dir().join("config.toml") })
+    }
+
+    pub fn at(folder: &Path) -> Self {
+        Self { data: folder.to_owned(), config: folder.join("config.toml") }
+    }
+
+    pub fn path(&self, entry: Entry) -> PathBuf {
+        self.data.join(entry.name())
+    }
+
+    /// The database and the two files that SQLite keeps beside it.
+    pub fn store_files(&self) -> [PathBuf; 3] {
+        ["", "-wal", "-shm"].map(|suffix| self.data.join(format!("{}{suffix}", Entry::Store.name())))
+    }
+}
+
+pub fn user_home() -> Option<PathBuf> {
+    BaseDirs::new().map(|dirs| dirs.home_dir().to_owned())
+}
+
+pub fn codex_home() -> Result<PathBuf> {
+    match variable("CODEX_HOME") {
+        Some(folder) => Ok(std::path::absolute(folder)?),
+        None => Ok(user_home().context("no home folder; set CODEX_HOME")?.join(".codex")),
+    }
+}
+
+/// The administrator's policy file for Codex.
+pub fn system_requirements() -> PathBuf {
+    match variable("ProgramData").filter(|_| cfg!(windows)) {
+        Some(folder) => folder.join(r"OpenAI\Codex\requirements.toml"),
+        None => "/etc/codex/requirements.toml".into(),
+    }
+}
+
+/// The user's own git settings.
+pub(crate) fn global_git_configs() -> Vec<PathBuf> {
+    if let Some(file) = variable("GIT_CONFIG_GLOBAL") {
+        return vec![file];
+    }
+    let Some(home) = user_home() else { return Vec::new() };
+    let xdg = variable("XDG_CONFIG_HOME").unwrap_or_else(|| home.join(".config"));
+    vec![xdg.join("git/config"), home.join(".gitconfig")]
+}
+
+/// Whether the user asks for plain output.
+pub fn wants_no_colour() -> bool {
+    variable("NO_COLOR").is_some()
+}
+
+/// The memory CLI, which is installed beside the hooks.
+pub fn memory_cli() -> Result<PathBuf> {
+    Ok(env::current_exe()?.with_file_name(cli_file_name()))
+}
+
+pub fn cli_file_name() -> String {
+    format!("{PROGRAM}{}", env::consts::EXE_SUFFIX)
+}
+
+/// A hook executable's name, without the platform's suffix.
+pub fn hook_name(event: Event) -> String {
+    format!("{PROGRAM}-{}", event.snake_name().replace('_', "-"))
+}
+
+pub fn hook_path(folder: &Path, event: Event) -> PathBuf {
+    folder.join(hook_name(event) + env::consts::EXE_SUFFIX)
+}
+
+fn variable(name: &str) -> Option<PathBuf> {
+    env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
+}

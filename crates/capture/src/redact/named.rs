@@ -1,0 +1,193 @@
+//! Secrets that are known by the name in front of them: assignments, flags and prose.
+
+use super::MARK;
+use super::rules::{Hit, run};
+use crate::text::{after_any, listed, mentions};
+
+const PASSWORDS: &str = "password passwd passphrase passcode pwd pass secret apikey";
+/// Before "key", these make it a credential and not a map key.
+const KEY_KINDS: &str =
+    "api access private secret signing encryption master license licence auth client account app subscription";
+/// After the telling word, these name something about the secret, not the secret.
+const ABOUT: &str = "file path dir url uri endpoint name id ids count length len size type kind field header prefix ttl \
+    expiry expires limit budget policy rate mode method provider regex pattern label hint error reset required enabled usage";
+const NOT_VALUES: &str = "true false null nil none undefined string str bool boolean int number any text bytes varchar secretstr \
+    required optional yes no await new self this the todo";
+const PREDICATES: &str = "wrong correct incorrect invalid valid empty blank null set unset weak strong short long fine ok okay \
+    secure insecure safe unsafe secret private public different same optional mandatory there here not now still too also in \
+    on at a an the it that this what known unknown shown hidden sent kept lost right bad good old new gone visible \
+    plaintext present absent necessary important sensitive random unique stale login me you them us none true false";
+
+#[derive(PartialEq)]
+enum Name {
+    /// Any value is a secret.
+    Strong,
+    /// Only a value that looks random is.
+    Weak,
+}
+
+pub fn assignment<'a>(hit: &Hit<'a>) -> Option<&'a str> {
+    let suffix = run(hit.rest, "_-");
+    let rest = &hit.rest[suffix.len()..];
+    let prefix =
+        &hit.before[hit.before.trim_end_matches(|c: char| c.is_ascii_alphanumeric() || c == '_' || c == '-').len()..];
+    let is_flag = prefix.starts_with("--");
+    let is_element = hit.before[..hit.before.len() - prefix.len()].ends_with('<');
+    let unquoted = rest.trim_start_matches(['"', '\'', '\\', ']', '`', '*']).trim_start_matches([' ', '\t']);
+    let assigned = match after_any(unquoted, ":=|=>|=|:|：") {
+        Some(assigned) if !assigned.starts_with(['=', ':']) => assigned,
+        None if is_flag && rest.starts_with(' ') && !unquoted.starts_with('-') => rest,
+        None if is_element => rest.strip_prefix('>').filter(|inner| inner.contains("</"))?,
+        _ => return None,
+    };
+    let name = [prefix, suffix].concat();
+    let strength = classify(&name)?;
+    let spaced = assigned.starts_with([' ', '\t']);
+    let assigned = after_any(assigned, "** ").unwrap_or(assigned).trim_start_matches([' ', '\t']);
+    // Step over a type annotation, or the marker of a YAML block.
+    let annotated = assigned[run(assigned, "&").len()..].strip_prefix(" = ").filter(|_| unquoted.starts_with(':'));
+    let block = assigned.strip_prefix(['|', '>']).and_then(|rest| after_any(rest, "\n|-\n|\r\n|-\r\n"));
+    let assigned = annotated.or(block).unwrap_or(assigned).trim_start_matches(' ');
+    let (mut secret, quoted) = value(assigned)?;
+    if !quoted && (is_element || hit.before[..hit.before.len() - prefix.len()].ends_with(['?', '&'])) {
+        secret = secret.split(['&', '<']).next()?;
+    }
+    if is_placeholder(secret)
+        || after_any(secret, "/|./|~/|../").is_some_and(|path| !looks_random(path) || path.contains('.'))
+    {
+        return None;
+    }
+    let is_variable = !name.contains(|c: char| c.is_ascii_lowercase()) && rest.starts_with('=');
+    let is_number = secret.bytes().all(|byte| byte.is_ascii_digit());
+    let ends_line =
+        assigned[secret.len()..].lines().next().is_none_or(|rest| rest.trim().is_empty() || rest.starts_with(" #"));
+    let found = match strength {
+        Name::Weak if quoted => {
+            secret.len() >= 8 && !secret.contains(' ') && (secret.len() >= 16 || looks_random(secret))
+        }
+        Name::Weak if is_variable => !is_number && secret.len() >= 6,
+        Name::Weak => secret.len() >= 8 && (looks_random(secret) || secret.len() >= 20) && !is_code(secret),
+        Name::Strong if quoted || is_variable || is_element => true,
+        Name::Strong if is_number => secret.len() >= 4,
+        Name::Strong if is_code(secret) => false,
+        Name::Strong if looks_random(secret) => true,
+        Name::Strong if is_flag => !spaced || !listed("flag option argument is and or to in for on with", secret),
+        Name::Strong => (ends_line || !spaced) && classify(secret).is_none(),
+    };
+    found.then_some(secret)
+}
+
+/// "The password for staging is X", "set the password to X", "with password X".
+pub fn prose<'a>(hit: &Hit<'a>) -> Option<&'a str> {
+    let is_password = hit.literal.starts_with("pass");
+    let mut rest = hit.after().strip_prefix(' ')?;
+    if hit.literal == "key"
+        && !hit
+            .before
+            .split_whitespace()
+            .next_back()
+            .is_some_and(|kind| listed(KEY_KINDS, &kind.trim_matches('_').to_ascii_lowercase()))
+    {
+        return None;
+    }
+    if after_any(rest, "for |of |on ").is_some() {
+        let clause = rest.split(['\n', ',']).next()?;
+        let link =
+            [" is", " was ", " to ", ": "].iter().filter_map(|link| clause.find(link)).min().filter(|at| *at < 60)?;
+        rest = &rest[link + 1..];
+    }
+    let stated = after_any(rest, "is now |is still |is set to |is: |is |was |will be |should be ");
+    let (secret, quoted) = value(stated.or(after_any(rest, "to | ")).unwrap_or(rest))?;
+    let after = &rest[secret.as_ptr().addr() - rest.as_ptr().addr() + secret.len()..];
+    let ends_clause = after.is_empty()
+        || !after.starts_with(' ')
+        || secret.ends_with('.')
+        || after_any(after, " and | for | so | but ").is_some();
+    let secret = if quoted { secret } else { secret.trim_end_matches(['.', '?', ':']) };
+    if is_placeholder(secret) || (is_code(secret) && !(quoted && is_password && stated.is_some())) {
+        return None;
+    }
+    let word = secret.to_ascii_lowercase();
+    let describes = listed(PREDICATES, &word) || ["ed", "ing", "ly", "ble"].iter().any(|ending| word.ends_with(ending));
+    let is_number = secret.bytes().all(|byte| byte.is_ascii_digit());
+    let found = match is_password {
+        true if quoted => stated.is_some() || rest.starts_with("to ") || looks_random(secret),
+        true if looks_random(secret) => secret.len() >= 6 && after_any(&word, "argon|sha|pbkdf|base64|utf").is_none(),
+        true => stated.is_some() && secret.len() >= 4 && (is_number || (ends_clause && !describes)),
+        false => secret.len() >= 12 && !secret.contains(' ') && looks_random(secret),
+    };
+    found.then_some(secret)
+}
+
+/// The value that `text` starts with, and whether it was quoted.
+pub fn value(text: &str) -> Option<(&str, bool)> {
+    let Some(quote) = ["\\\"", "\"", "'", "`", "“"].into_iter().find(|quote| text.starts_with(quote)) else {
+        let bare = text.split(|c: char| c.is_whitespace() || matches!(c, '"' | '\'' | '`')).next()?;
+        let bare = bare.split("\\n").next()?;
+        // In a connection string or an object, the next field follows without a space.
+        let next_field =
+            |(at, _): &(usize, &str)| bare[at + 1..][run(&bare[at + 1..], "_").len()..].starts_with(['=', ':']);
+        let bare = &bare[..bare.match_indices([';', ',']).find(next_field).map_or(bare.len(), |(at, _)| at)];
+        return Some((bare.trim_end_matches([',', ';', ')', '}']), false)).filter(|(bare, _)| !bare.is_empty());
+    };
+    let line = text[quote.len()..].lines().next()?;
+    let closing = if quote == "“" { "”" } else { quote };
+    let end = line.match_indices(closing).map(|(at, _)| at).find(|at| !line[..*at].ends_with('\\'));
+    Some((&line[..end.unwrap_or(line.len())], true)).filter(|(inner, _)| !inner.is_empty())
+}
+
+/// Something that stands in for a secret: a variable, a template or a mask.
+pub fn is_placeholder(value: &str) -> bool {
+    let one_case = |name: &str| {
+        let all = |case: fn(&u8) -> bool| name.bytes().all(|byte| case(&byte) || byte == b'_');
+        all(|byte| byte.is_ascii_uppercase() || byte.is_ascii_digit()) || all(u8::is_ascii_lowercase)
+    };
+    value.strip_prefix('$').is_some_and(|name| name.starts_with(['{', '(']) || one_case(name))
+        || value.starts_with(MARK.trim_end_matches(']'))
+        || value.starts_with('{')
+        || (value.starts_with('<') && !looks_random(value.trim_matches(['<', '>'])))
+        || value.chars().all(|c| "*.…xX".contains(c))
+        || listed(NOT_VALUES, &value.to_ascii_lowercase())
+}
+
+fn classify(name: &str) -> Option<Name> {
+    let mut spaced = String::new();
+    for (index, c) in name.char_indices() {
+        if c.is_ascii_uppercase() && name[..index].ends_with(|previous: char| previous.is_ascii_lowercase()) {
+            spaced.push(' ');
+        }
+        spaced.push(if c.is_ascii_alphabetic() { c.to_ascii_lowercase() } else { ' ' });
+    }
+    let parts: Vec<_> = spaced.split_whitespace().collect();
+    let is_variable = !name.contains(|c: char| c.is_ascii_lowercase());
+    let strength = |index: usize| match parts[index] {
+        "pass" if parts.len() == 1 && !is_variable => Some(Name::Weak),
+        part if listed(PASSWORDS, part) || ["password", "passwd", "secret"].iter().any(|word| part.ends_with(word)) => {
+            Some(Name::Strong)
+        }
+        "key" if index > 0 && listed(KEY_KINDS, parts[index - 1]) => Some(Name::Strong),
+        "key" if is_variable && !mentions(&spaced, "primary|foreign|cache|sort|partition|public") => Some(Name::Weak),
+        "auth" | "sig" | "signature" if index + 1 == parts.len() => Some(Name::Weak),
+        part if part.ends_with("token") || listed("credential credentials secretkey accesskey privatekey", part) => {
+            Some(Name::Weak)
+        }
+        _ => None,
+    };
+    let (index, strength) = (0..parts.len()).rev().find_map(|index| Some((index, strength(index)?)))?;
+    (!parts[index + 1..].iter().any(|part| listed(ABOUT, part))).then_some(strength)
+}
+
+/// Letters mixed with digits, or with symbols that names do not have.
+fn looks_random(value: &str) -> bool {
+    value.contains(char::is_alphabetic) && value.contains(|c: char| c.is_ascii_digit() || "!@#%^+".contains(c))
+}
+
+/// A call, an index, a type, a field or a file name.
+fn is_code(value: &str) -> bool {
+    let name = run(value, "_.:/&");
+    let applied = value[name.len()..].starts_with(['(', '[', '<'])
+        && !looks_random(value.rsplit(['(', '[', '<']).next().unwrap_or_default());
+    let dotted =
+        name.len() == value.len() && name.trim_end_matches('.').contains(['.', ':', '&']) && !looks_random(value);
+    (applied && !name.starts_with(|c: char| c.is_ascii_digit())) || dotted
+}

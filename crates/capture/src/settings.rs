@@ -1,0 +1,99 @@
+//! `config.toml`. It is read from the user's own folder only, never from a repository.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow, ensure};
+use serde::Deserialize;
+
+use crate::files;
+use crate::home::{self, Home};
+
+/// Room for context below Codex's limit, whatever the budgets add up to.
+const BUDGET_LIMIT: usize = 8_000;
+
+/// An unknown key is an error: it may be a mistyped exclusion.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Settings {
+    pub deadline_ms: u64,
+    pub brief_bytes: usize,
+    pub prompt_bytes: usize,
+    pub exclude: Vec<PathBuf>,
+    pub redact: Vec<String>,
+    pub retention_days: Option<u32>,
+    pub allow_destructive_actions: Permission,
+    pub hive_mind: HiveMind,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            deadline_ms: 250,
+            brief_bytes: 2_400,
+            prompt_bytes: 1_200,
+            exclude: Vec::new(),
+            redact: Vec::new(),
+            retention_days: None,
+            allow_destructive_actions: Permission::Never,
+            hive_mind: HiveMind::default(),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Permission {
+    Never,
+    Always,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct HiveMind {
+    pub cli_path: Option<PathBuf>,
+    pub node_path: Option<PathBuf>,
+    pub pass_api_keys: bool,
+    pub recall_untagged: bool,
+}
+
+impl Settings {
+    pub fn load(home: &Home) -> Result<Self> {
+        let Some(text) = files::found(fs_err::read_to_string(&home.config))? else {
+            return Ok(Self::default());
+        };
+        Self::parse(&text).with_context(|| format!("cannot use {}", home.config.display()))
+    }
+
+    fn parse(text: &str) -> Result<Self> {
+        let mut settings: Self = toml::from_str(text).map_err(|error| {
+            let before = crate::text::head(text, error.span().map_or(0, |span| span.start));
+            anyhow!("line {}: {}", before.matches('\n').count() + 1, error.message())
+        })?;
+        ensure!((1..=60_000).contains(&settings.deadline_ms), "deadline_ms must be between 1 and 60000");
+        ensure!(settings.brief_bytes <= BUDGET_LIMIT, "brief_bytes must be at most {BUDGET_LIMIT}");
+        ensure!(settings.prompt_bytes <= BUDGET_LIMIT, "prompt_bytes must be at most {BUDGET_LIMIT}");
+        ensure!(
+            settings.retention_days != Some(0),
+            "retention_days must be 1 or more; leave it out to keep everything"
+        );
+        for folder in &mut settings.exclude {
+            *folder = absolute("exclude", folder)?;
+        }
+        Ok(settings)
+    }
+
+    pub fn deadline(&self) -> Duration {
+        Duration::from_millis(self.deadline_ms)
+    }
+}
+
+/// Expands `~`. A relative path would mean another place in every session, so it is refused.
+pub fn absolute(key: &str, path: &Path) -> Result<PathBuf> {
+    let path = match path.strip_prefix("~") {
+        Ok(rest) => home::user_home().context("no home folder for ~")?.join(rest),
+        Err(_) => path.to_owned(),
+    };
+    ensure!(path.has_root(), "{key}: {} must be an absolute path or start with ~/", path.display());
+    Ok(path)
+}

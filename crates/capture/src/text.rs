@@ -1,0 +1,67 @@
+//! Cutting, hashing and defusing text.
+
+use sha2::{Digest, Sha256};
+
+/// The first 64 bits of a SHA-256 over the parts. Stored ids depend on it.
+pub fn digest<'a>(parts: impl IntoIterator<Item = &'a str>) -> u64 {
+    let mut hasher = Sha256::new();
+    for part in parts {
+        hasher.update(part);
+        hasher.update([0]);
+    }
+    hasher.finalize().iter().take(8).fold(0, |value, byte| value << 8 | u64::from(*byte))
+}
+
+/// FNV-1a, folded to 32 bits: quick, and the same in every build. The stored index depends on it.
+pub fn hash(text: &str) -> u32 {
+    let step = |hash: u64, byte: u8| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
+    let hash = text.bytes().fold(0xcbf2_9ce4_8422_2325, step);
+    (hash ^ (hash >> 32)) as u32
+}
+
+pub fn head(text: &str, bytes: usize) -> &str {
+    &text[..text.floor_char_boundary(bytes)]
+}
+
+pub fn tail(text: &str, bytes: usize) -> &str {
+    &text[text.ceil_char_boundary(text.len().saturating_sub(bytes))..]
+}
+
+/// At most `bytes` of text, ending in "…" at a word's end if it was longer.
+pub fn clip(text: &str, bytes: usize) -> String {
+    if text.len() <= bytes {
+        return text.to_owned();
+    }
+    let kept = head(text, bytes.saturating_sub('…'.len_utf8()));
+    let word_end = kept.rfind(char::is_whitespace).filter(|end| kept.len() - end < 24).unwrap_or(kept.len());
+    format!("{}…", kept[..word_end].trim_end())
+}
+
+/// Text without the characters that drive a terminal, reorder a line or hide from the reader.
+pub fn printable(text: &str) -> String {
+    let hidden = |c| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{e0000}'..='\u{e007f}');
+    text.chars().filter(|&c| matches!(c, '\n' | '\t') || !(c.is_control() || hidden(c))).collect()
+}
+
+pub fn one_line(text: &str) -> String {
+    printable(&text.split_whitespace().collect::<Vec<_>>().join(" "))
+}
+
+/// Whether `word` is in a space-separated list. Such lists, unlike arrays of strings, cost the
+/// loader nothing at start-up.
+pub fn listed(list: &str, word: &str) -> bool {
+    let bytes = list.as_bytes();
+    let bounded =
+        |at: usize| (at == 0 || bytes[at - 1] == b' ') && bytes.get(at + word.len()).is_none_or(|b| *b == b' ');
+    !word.is_empty() && memchr::memmem::find_iter(bytes, word).any(bounded)
+}
+
+/// Whether `text` holds any of the `|`-separated phrases.
+pub fn mentions(text: &str, phrases: &str) -> bool {
+    phrases.split('|').any(|phrase| text.contains(phrase))
+}
+
+/// What follows the first of the `|`-separated phrases that `text` starts with.
+pub fn after_any<'a>(text: &'a str, phrases: &str) -> Option<&'a str> {
+    phrases.split('|').find_map(|phrase| text.strip_prefix(phrase))
+}

@@ -1,0 +1,3 @@
+fn main() {
+    hooks::run(hooks::Event::PreCompact);
+}

@@ -1,0 +1,181 @@
+//! Finds standing rules in a prompt. A wrong rule is worse than a missed one, so a sentence
+//! counts only when it is an instruction, says that it lasts, and nothing in it says otherwise.
+
+use super::phrases::{Phrases, first_word, words};
+use super::prose;
+
+const RULE_BYTES: usize = 400;
+
+/// A prompt with none of these has no rule.
+static CUES: Phrases = Phrases::new(
+    "always|never|ever|remember|now on|here on|forward|future|henceforth|rule|rules|in mind|whenever|every time|\
+    any time|anytime|permanently|standing|under no|forget|default|for good|every session",
+);
+static LASTING: Phrases = Phrases::new(
+    "from now on|from here on|from here on out|from this point on|from this point forward|from today on|going forward|\
+    moving forward|henceforth|in future|in the future|for future reference|for the future|future sessions|every session|\
+    as a rule|as a general rule|standing rule|standing instruction|standing order|new rule|house rule|ground rule|hard rule|\
+    general rule|project rule|permanent rule|house rules|ground rules|standing rules|rule for this repo|rule for this project|\
+    permanently ,",
+);
+static PREFACE: Phrases = Phrases::new(
+    ",|and|also|but|so|oh|ok|okay|please|pls|plz|btw|fyi|ps|p.s|hey|actually|just|again|yes|yeah|no ,|thanks|great|good|\
+    important|note|rule|reminder|by the way|one more thing|in this repo|in this project|in this codebase|for this repo|\
+    for this project|here|you should|you must|you need to|you have to|you are to|i want you to|id like you to|i need you to|\
+    make sure you|make sure to|be sure to|we should|we must|lets|can you|could you",
+);
+static ABSOLUTE: Phrases = Phrases::new(
+    "always|never|never ever|dont ever|do not ever|dont you ever|under no circumstances|under no circumstances should you",
+);
+static REMEMBER: Phrases = Phrases::new(
+    "remember that|remember ,|remember this ,|remember for next time|remember we|remember i|always remember|\
+    keep in mind that|dont forget that|never forget",
+);
+static WHENEVER: Phrases =
+    Phrases::new("whenever you|every time you|any time you|anytime you|whenever i ask|whenever i say");
+static VERBS: Phrases = Phrases::new(
+    "use|run|add|ask|avoid|write|keep|put|make|call|check|commit|push|force|force-push|edit|touch|modify|change|delete|remove|\
+    create|include|prefer|prefix|name|format|lint|test|update|install|import|export|mock|log|print|merge|rebase|squash|amend|\
+    sign|open|close|start|end|stop|leave|let|give|show|tell|explain|answer|reply|respond|speak|follow|pin|bump|upgrade|deploy|\
+    release|publish|tag|read|store|save|send|set|pass|wrap|indent|sort|quote|escape|validate|verify|confirm|document|comment|\
+    mention|cite|link|list|build|compile|generate|regenerate|hardcode|hard-code|disable|enable|skip|ignore|suppress|silence|\
+    swallow|catch|throw|raise|handle|return|assume|guess|apologize|apologise|suggest|introduce|rename|move|reformat|refactor|\
+    rewrite|drop|reset|revert|stage|stash|branch|work|go|do|be|treat|target|specify|declare|define|annotate|prepend|append|\
+    activate|source|apply|execute|restart|kill|connect|point|place|spell|say|summarize|summarise|double-check|clean|back|\
+    stick|default|try|look|search|wait|pull|fetch|take|get|have|rely|depend|expose|share|paste|copy|overwrite|bypass|hand-edit|\
+    manually|only|dont|do not|no|not|split|group|order|cast|convert|inline|mutate|number|reference|provide|ensure|review|consult",
+);
+static TEMPORARY: Phrases = Phrases::new(
+    "yet|for now|right now|today|tonight|tomorrow|this time|this once|for the moment|for the time being|until|till|\
+    this pr|this task|this session|this ticket|this change|this fix|this refactor|this commit|this branch|this one|this week|\
+    this function|this method|this test|this script|this loop|this endpoint|this conversation|this chat|this run|this demo|\
+    this migration|this experiment|this spike|this sprint|this afternoon|temporarily|the rest of|while i|while we|for the next",
+);
+static MUSING: Phrases = Phrases::new(
+    "might|may|maybe|perhaps|probably|could|would|hope|hopefully|wonder|wondering|if we|whether|not sure|plan to|want to|\
+    used to|was|were|said|says|told|thought",
+);
+static PAST: Phrases = Phrases::new(
+    "had|did|saw|fixed|hit|wrote|made|found|talked|discussed|tried|got|earlier|yesterday|last week|last time|ago",
+);
+static PEOPLE: Phrases = Phrases::new("we|i|you|all|every|any|our|my|everything|this repo|this project|use|no|new");
+/// After these, "always" and "never" describe how some code should behave.
+static SPECIFIES: Phrases = Phrases::new(
+    "make|implement|write a|add a|create a|should|function|method|so that|so it|requirements|spec|acceptance|behaviour|behavior|\
+    must|needs to",
+);
+static BEHAVIOUR: Phrases = Phrases::new("return|throw|raise|be|have|get|show|call|send|retry|go|start|end|close");
+
+/// The sentences of a prompt that state a standing rule.
+pub fn find(prompt: &str) -> Vec<&str> {
+    if !CUES.occur_in(&words(prompt)) {
+        return Vec::new();
+    }
+    let mut rules = Vec::new();
+    let (mut in_list, mut scoped, mut specifying) = (false, false, false);
+    for sentence in prose::own_sentences(prompt) {
+        let said = words(&without_quotes(sentence));
+        let lasting = LASTING.occur_in(&said);
+        let temporary = TEMPORARY.occur_in(&said);
+        if sentence.ends_with(':') {
+            (in_list, scoped) = (lasting && !temporary, !lasting && (temporary || SPECIFIES.occur_in(&said)));
+            continue;
+        }
+        let is_item = prompt[..sentence.as_ptr().addr() - prompt.as_ptr().addr()]
+            .trim_end_matches([' ', '-', '*', '•', '.', ')'])
+            .trim_end_matches(|c: char| c.is_ascii_digit())
+            .ends_with('\n');
+        let eligible = sentence.len() <= RULE_BYTES && !temporary && (lasting || !scoped);
+        let asks =
+            sentence.ends_with('?') && !(lasting && ["can you ", "could you "].iter().any(|ask| said.contains(ask)));
+        if eligible && !asks && ((in_list && is_item) || is_rule(&said, specifying)) {
+            rules.push(sentence);
+        }
+        scoped |= temporary && said.split(' ').count() <= 6;
+        specifying |= SPECIFIES.occur_in(&said);
+    }
+    rules
+}
+
+fn is_rule(said: &str, specifying: bool) -> bool {
+    if let Some((before, after)) = LASTING.split(said) {
+        let (before, after) = (PREFACE.strip_all(before), PREFACE.strip_all(after));
+        let instructs =
+            |clause: &str| VERBS.strip(clause).or(ABSOLUTE.strip(clause)).or(REMEMBER.strip(clause)).is_some();
+        let clause = if after.split(' ').count() < 2 { before } else { after };
+        let leads = before.is_empty() || before.ends_with(',') || before.ends_with(" and") || clause == before;
+        let states =
+            leads && (PEOPLE.strip(clause).is_some() || WHENEVER.strip(clause).is_some() || said.contains("rule"));
+        if clause.contains(' ') && (instructs(clause) && leads || instructs(before) || states && !MUSING.occur_in(said))
+        {
+            return !SPECIFIES.strip(before).is_some() && !MUSING.occur_in(before);
+        }
+    }
+    let opening = PREFACE.strip_all(said);
+    if let Some(fact) = REMEMBER.strip(opening) {
+        let states =
+            opening.starts_with("remember ,") || !["time", "bug", "thing", "one", "weird"].contains(&first_word(fact));
+        return states && fact.split(' ').count() >= 3 && !PAST.occur_in(fact) && !MUSING.occur_in(fact);
+    }
+    if let Some(rest) = WHENEVER.strip(opening) {
+        return rest
+            .split(" , ")
+            .skip(1)
+            .any(|clause| VERBS.strip(PREFACE.strip_all(clause)).or(ABSOLUTE.strip(clause)).is_some());
+    }
+    let mut earlier_specifies = specifying;
+    said.split(" , ").flat_map(|clause| clause.split(" and ")).enumerate().any(|(index, clause)| {
+        let opening = PREFACE.strip_all(clause);
+        let action = ABSOLUTE.strip(opening.strip_prefix("we ").unwrap_or(opening));
+        let behaves =
+            |action: &str| BEHAVIOUR.strip(action).is_some() && (earlier_specifies || opening.starts_with("we "));
+        let found =
+            action.is_some_and(|action| action.contains(' ') && VERBS.strip(action).is_some() && !behaves(action));
+        let found = found
+            && !(index > 0
+                && (earlier_specifies || MUSING.occur_in(&said[..clause.as_ptr().addr() - said.as_ptr().addr()])));
+        earlier_specifies |= SPECIFIES.occur_in(clause);
+        found
+    })
+}
+
+/// Quoted words are mentioned, not meant.
+fn without_quotes(sentence: &str) -> String {
+    let spaced = format!(" {sentence} ").replace(" '", " \"").replace("' ", "\" ");
+    spaced.split(['"', '`', '“', '”']).step_by(2).collect::<Vec<_>>().join("quoted")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_sentence_that_states_the_rule_is_kept() {
+        let prompt = "The login test fails. From now on, use pnpm instead of npm. Can you fix the test?";
+        assert_eq!(find(prompt), ["From now on, use pnpm instead of npm."]);
+    }
+
+    /// Run with `--nocapture` for the figures.
+    #[test]
+    fn precision_on_the_labelled_prompts_is_95_percent_or_more() {
+        for file in std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../../fixtures/rules")).unwrap() {
+            let path = file.unwrap().path();
+            let (mut right, mut wrong, mut missed) = (0.0, 0.0, 0.0);
+            for line in std::fs::read_to_string(&path).unwrap().lines() {
+                let case: serde_json::Value = serde_json::from_str(line).unwrap();
+                let (count, verdict) = match (!find(case["prompt"].as_str().unwrap()).is_empty(), case["rule"] == true)
+                {
+                    (true, true) => (&mut right, None),
+                    (true, false) => (&mut wrong, Some("wrong")),
+                    (false, true) => (&mut missed, Some("missed")),
+                    (false, false) => continue,
+                };
+                *count += 1.0;
+                verdict.inspect(|verdict| println!("{verdict}: {}", case["prompt"]));
+            }
+            let (precision, recall) = (right / (right + wrong), right / (right + missed));
+            println!("{}: precision {precision:.3}, recall {recall:.3}", path.file_name().unwrap().display());
+            assert!(precision >= 0.95 && recall >= 0.5);
+        }
+    }
+}

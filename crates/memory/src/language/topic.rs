@@ -1,0 +1,119 @@
+//! What a rule is about, so that a restated rule counts once and a reversed one gives way.
+
+use std::collections::BTreeSet;
+
+use capture::text::{hash, listed};
+use serde::{Deserialize, Serialize};
+
+use super::phrases::{Phrases, words};
+use super::terms;
+
+static NEGATION: Phrases =
+    Phrases::new("never|dont|do not|avoid|stop|no longer|no more|must not|should not|under no circumstances");
+static CONTRAST: Phrases = Phrases::new("instead of|rather than|, not|and not|not|, never|and never|over");
+static REASON: Phrases = Phrases::new("because|since|, it|, its|, they");
+const FILLER: &str = "always ever remember use using prefer forward going future rule repo repository project codebase actually \
+    instead anymore anything make sure want need must btw hey oh switch stick file files folder directory keep mind";
+/// Choosing one of a group drops the others.
+const RIVALS: &str =
+    "npm pnpm yarn bun|tabs spaces|pip uv poetry pipenv|jest vitest mocha|pytest unittest|rebase merge|single double";
+
+#[derive(Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Topic {
+    forbids: bool,
+    /// What it demands or forbids.
+    about: BTreeSet<u32>,
+    /// The Y of "X instead of Y".
+    rejected: BTreeSet<u32>,
+    /// `about`, with a choice among rivals, or the X of "use X for Y", left open.
+    slot: BTreeSet<u32>,
+}
+
+impl Topic {
+    pub fn of(rule: &str) -> Self {
+        let said = words(rule);
+        let said =
+            REASON.split(&said).filter(|(before, _)| !content(before).is_empty()).map_or(&*said, |(before, _)| before);
+        let negated =
+            NEGATION.split(said).filter(|(before, _)| !before.contains("use ") && !before.contains("always "));
+        let (main, rejected) = CONTRAST.split(said).filter(|_| negated.is_none()).unwrap_or((said, ""));
+        let main = negated.map_or(main.to_owned(), |(before, after)| format!("{before} {after}"));
+        let purpose =
+            main.split_once("use ").and_then(|(_, rest)| rest.split_once(" for ")).map(|(_, purpose)| purpose);
+        let purpose = purpose.filter(|purpose| !content(purpose).is_empty()).map(|purpose| format!("choice {purpose}"));
+        let group = |word| RIVALS.split('|').find(|group| listed(group, word)).unwrap_or(word);
+        let open = main.split(' ').map(group).collect::<Vec<_>>().join(" ");
+        let about = content(&main);
+        // A rule made of common words alone is only ever the same as itself.
+        let about = if about.is_empty() { BTreeSet::from([hash(said)]) } else { about };
+        Self { forbids: negated.is_some(), about, rejected: content(rejected), slot: content(&purpose.unwrap_or(open)) }
+    }
+
+    pub fn restates(&self, other: &Self) -> bool {
+        self.forbids == other.forbids && self.about == other.about
+    }
+
+    /// Whether this rule leaves nothing of an `older` one.
+    pub fn overrides(&self, older: &Self) -> bool {
+        let covers = |part: &BTreeSet<u32>, slack| {
+            !part.is_empty() && part.is_subset(&older.about) && older.about.len() <= part.len() + slack
+        };
+        match (self.forbids, older.forbids) {
+            _ if self.restates(older) => true,
+            (true, true) => false,
+            (false, false) => covers(&self.rejected, 2) || (!self.slot.is_empty() && self.slot == older.slot),
+            _ => covers(&self.about, 1),
+        }
+    }
+}
+
+fn content(words: &str) -> BTreeSet<u32> {
+    let mut content = BTreeSet::new();
+    for word in words.split(' ').filter(|word| !listed(FILLER, word)) {
+        terms::each(word, |_, term| content.extend(terms::stem(term).map(|stem| hash(&stem))));
+        // Stop words that turn a rule into another one.
+        content.extend(listed("before after only", word).then(|| hash(word)));
+    }
+    content
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn overrides((newer, older): (&str, &str)) -> bool {
+        Topic::of(newer).overrides(&Topic::of(older))
+    }
+
+    #[test]
+    fn a_restated_or_reversed_rule_gives_way() {
+        for pair in [
+            ("From now on use pnpm, not npm.", "Always use pnpm in this repo."),
+            ("Don't ever edit the vendor folder.", "Never edit files in vendor/"),
+            ("Never use tabs.", "Always use tabs for indentation."),
+            ("From now on use yarn.", "Always use pnpm."),
+            ("From now on use ruff instead of black.", "Always format with black."),
+            ("Always use tracing for logging.", "Always use slog for logging."),
+            ("Always squash commits.", "Never squash commits."),
+        ] {
+            assert!(overrides(pair), "{pair:?}");
+        }
+    }
+
+    #[test]
+    fn a_rule_about_something_else_stays() {
+        for pair in [
+            (
+                "Always run cargo fmt before every commit to main.",
+                "Always run cargo clippy before every commit to main.",
+            ),
+            ("Never force push to main.", "Never push to main."),
+            ("Never use pnpm in CI.", "Always use pnpm."),
+            ("Never use yarn.", "Never use npm."),
+            ("Always use npm for the docs site.", "Always use pnpm for the app."),
+            ("Never edit dist/", "Never edit vendor/"),
+        ] {
+            assert!(!overrides(pair), "{pair:?}");
+        }
+    }
+}

@@ -1,0 +1,105 @@
+//! Where a session stands, folded from its frames in the order of their times. It points at
+//! frames by their place in the session.
+
+use capture::{shell, text};
+use serde::{Deserialize, Serialize};
+
+use crate::frame::{Frame, Kind};
+use crate::language::prompt;
+
+const FILE_LIMIT: usize = 16;
+const FAILING_LIMIT: usize = 4;
+const CONSTRAINT_LIMIT: usize = 4;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Progress {
+    /// The first prompt that asks for something, and the latest.
+    pub goals: Option<(u32, u32)>,
+    /// The latest reply with any content, since the latest goal.
+    pub outcome: Option<u32>,
+    /// The prompt or interruption that no reply has followed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unfinished: Option<u32>,
+    /// The hash of each file and its latest edit.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub edits: Vec<(u32, u32)>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub failing: Vec<Failing>,
+    /// Prompts that limit how the work may be done.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub constraints: Vec<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub compacted_at: Option<i64>,
+}
+
+/// A command that has failed since it last succeeded.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Failing {
+    pub core: String,
+    pub first: u32,
+    pub last: u32,
+}
+
+impl Progress {
+    /// Takes in the next frame. Returns the failures that it ends.
+    pub fn fold(&mut self, place: u32, frame: &Frame) -> Vec<Failing> {
+        let core = || text::clip(&shell::core(frame.text.lines().next().unwrap_or_default()), 200);
+        match frame.kind {
+            // A teammate's session is not where this user left off.
+            _ if frame.details.author.is_some() => {}
+            Kind::Prompt => {
+                self.unfinished = Some(place);
+                if prompt::is_goal(&frame.text) {
+                    self.goals = Some((self.goals.map_or(place, |(first, _)| first), place));
+                    self.outcome = None;
+                }
+                if prompt::constraints(&frame.text).next().is_some() {
+                    push_recent(&mut self.constraints, place, CONSTRAINT_LIMIT);
+                }
+            }
+            Kind::Reply => {
+                self.unfinished = None;
+                if self.outcome.is_none() || !prompt::is_chatter(&frame.text) {
+                    self.outcome = Some(place);
+                }
+            }
+            Kind::Interruption => self.unfinished = Some(place),
+            Kind::Edit => {
+                for file in frame.text.lines().map(text::hash) {
+                    self.edits.retain(|(known, _)| *known != file);
+                    push_recent(&mut self.edits, (file, place), FILE_LIMIT);
+                }
+            }
+            Kind::Failure => {
+                let core = core();
+                let earlier = self.failing.extract_if(.., |failing| failing.core == core).last();
+                let first = earlier.map_or(place, |failing| failing.first);
+                push_recent(&mut self.failing, Failing { core, first, last: place }, FAILING_LIMIT);
+            }
+            Kind::Command if !self.failing.is_empty() => {
+                // `cargo test` passing also settles `cargo test login`, but `make` says nothing of `make test`.
+                let core = core();
+                let narrower = |rest: &str| {
+                    rest.is_empty() || (rest.starts_with(' ') && core.contains("test") && !rest.starts_with(" --"))
+                };
+                return self
+                    .failing
+                    .extract_if(.., |failing| failing.core.strip_prefix(&core).is_some_and(narrower))
+                    .collect();
+            }
+            Kind::Compaction => self.compacted_at = Some(frame.at),
+            _ => {}
+        }
+        Vec::new()
+    }
+
+    pub fn has_work(&self) -> bool {
+        !self.edits.is_empty() || !self.failing.is_empty()
+    }
+}
+
+fn push_recent<T>(list: &mut Vec<T>, item: T, limit: usize) {
+    list.push(item);
+    list.drain(..list.len().saturating_sub(limit));
+}

@@ -1,0 +1,159 @@
+//! What a prompt recalls: up to three frames, and only when the evidence is strong.
+
+use anyhow::Result;
+use capture::text;
+
+use super::query::{self, Query};
+use super::rank::{Effort, Ranking, idf, rank};
+use super::search::{self, Hit};
+use super::shown::Held;
+use super::{Context, Note};
+use crate::frame::{Frame, Importance, Kind};
+use crate::language::{prompt, prose, summary};
+use crate::store::key::FrameKey;
+use crate::store::{Project, Store};
+use crate::write::analysis;
+
+const FRAME_LIMIT: usize = 3;
+const CANDIDATES: usize = 6;
+/// Bounds the reading when the best frames are all held already.
+const CANDIDATES_READ: usize = 60;
+const EFFORT: Effort = Effort { sessions: 24, postings: 20_000 };
+/// The evidence that the best frame needs, and the share of it that the others do.
+const THRESHOLD: f32 = 1.0;
+const FOLLOWER_SHARE: f32 = 0.8;
+/// One sentence of many matches by chance more easily than a whole prompt.
+const SENTENCE_DISCOUNT: f32 = 0.9;
+const PHRASE_EVIDENCE: f32 = 0.2;
+/// Frames with more words than this match more by chance.
+const PLAIN_LENGTH: f32 = 25.0;
+
+pub fn write(store: &Store, project: &Project, prompt: &str, held: &Held, context: &mut Context) -> Result<()> {
+    let query = Query::new(prompt);
+    context.reason = "the prompt has too few words to search by";
+    if query.terms.len() < 2 || prompt::is_chatter(prompt) {
+        return Ok(());
+    }
+    let own = held.own.as_ref().filter(|_| held.never_compacted()).map(|own| own.key);
+    let mut ranking = rank(store, project, &query, EFFORT, own)?;
+    ranking.candidates.truncate(CANDIDATES_READ);
+    let mut texts = Vec::new();
+    let hits = search::read(store, project, &query, &ranking, CANDIDATES, |_, frame| {
+        let new = !texts.contains(&text::hash(&frame.text));
+        texts.push(text::hash(&frame.text));
+        Ok(new && !held.has(frame) && !matches!(frame.kind, Kind::Command | Kind::Edit))
+    })?;
+    let mut strong: Vec<_> = hits.iter().map(|hit| (hit, evidence(project, &query, &ranking, hit))).collect();
+    context.reason = if hits.is_empty() {
+        "nothing matched that the session does not already hold"
+    } else {
+        "no match was strong enough"
+    };
+    if !strong.iter().take(2).any(|(_, evidence)| *evidence >= THRESHOLD) {
+        return Ok(());
+    }
+    strong.retain(|(_, evidence)| *evidence >= THRESHOLD * FOLLOWER_SHARE);
+
+    let mut groups: Vec<Vec<(Frame, Note)>> = Vec::new();
+    for (hit, evidence) in strong {
+        let note = |frame: &Frame| Note { score: Some(evidence), ..Note::of(frame, &frame.label()) };
+        let mut group = Vec::new();
+        // The same words asked before bring only their answer.
+        if !hit.frame.text.eq_ignore_ascii_case(prompt) && !is_overruled(store, project, &hit.frame)? {
+            group.push((hit.frame.clone(), Note { terms: hit.matched_words(), ..note(&hit.frame) }));
+        }
+        group.extend(
+            answer(store, project, hit)?
+                .filter(|answer| !held.has(answer))
+                .map(|answer| (answer.clone(), note(&answer))),
+        );
+        group.retain(|(frame, _)| !groups.iter().flatten().any(|(known, _)| known.text == frame.text));
+        groups.push(group);
+    }
+    groups.retain(|group| !group.is_empty());
+    later_decisions_first(&mut groups);
+    let chosen = fill(groups);
+    let count = chosen.len();
+    for (index, (frame, note)) in chosen.into_iter().enumerate() {
+        let bytes = (context.room() / (count - index)).saturating_sub(40).max(60);
+        let matches = query.matches(&frame.text);
+        let passage = match frame.kind {
+            Kind::Failure => frame.summary(),
+            Kind::Reply if note.terms.is_empty() => summary::summarise(&frame.text, bytes),
+            _ => query::passage(&frame.text, &matches, |term| ranking.rarity[term], bytes),
+        };
+        context.add(note, frame.at, &passage, bytes);
+    }
+    Ok(())
+}
+
+/// The rarity of the terms that a frame shares with the prompt, against that of all the prompt's
+/// terms and against what chance would turn up in a memory of this size.
+fn evidence(project: &Project, query: &Query, ranking: &Ranking, hit: &Hit) -> f32 {
+    let mut share = vec![0.0; query.terms.len()];
+    hit.nearby.iter().for_each(|term| share[*term] = 0.5);
+    hit.matches.iter().for_each(|found| share[found.term] = 1.0);
+    let chance = idf(project.frames as f32 + 20.0, 0.0);
+    let of = |mut terms: Vec<usize>, phrases: f32| {
+        terms.sort_unstable();
+        terms.dedup();
+        let weight_matched: f32 =
+            terms.iter().filter(|term| share[**term] > 0.0).map(|term| query.terms[*term].weight).sum();
+        let matched: f32 = terms.iter().map(|term| share[*term] * ranking.rarity[*term]).sum();
+        let total: f32 = terms.iter().map(|term| ranking.rarity[*term]).sum();
+        if weight_matched < 1.7 {
+            0.0
+        } else {
+            (matched + PHRASE_EVIDENCE * phrases.min(matched)) / (total * chance).sqrt()
+        }
+    };
+    let sentences = query
+        .sentences
+        .iter()
+        .filter(|terms| terms.len() >= 2)
+        .map(|terms| SENTENCE_DISCOUNT * of(terms.clone(), hit.phrases));
+    sentences.fold(of((0..query.terms.len()).collect(), hit.phrases), f32::max)
+        / (hit.words / PLAIN_LENGTH).max(1.0).powf(0.1)
+}
+
+/// The reply that followed a prompt, past any steering.
+fn answer(store: &Store, project: &Project, hit: &Hit) -> Result<Option<Frame>> {
+    if hit.frame.kind != Kind::Prompt {
+        return Ok(None);
+    }
+    let following = store.frames(project, FrameKey(hit.key.0 + 1)..=FrameKey(hit.key.0 + 2))?;
+    let reply = following.into_iter().map(|(_, frame)| frame).find(|frame| frame.kind == Kind::Reply);
+    Ok(reply.filter(|reply| reply.importance > Importance::Temporary))
+}
+
+/// A rule that a later one reversed must not come back through recall.
+fn is_overruled(store: &Store, project: &Project, frame: &Frame) -> Result<bool> {
+    let stated = analysis::rules(frame);
+    if stated.is_empty() || prompt::is_goal(&frame.text) && frame.kind == Kind::Prompt {
+        return Ok(false);
+    }
+    let standing = super::standing::rules(store, Some(project), usize::MAX)?;
+    Ok(!standing.iter().any(|rule| rule.frame.id == frame.id))
+}
+
+/// Decisions that match one prompt may conflict, and the later one holds. They keep the places
+/// that they have among the other frames.
+fn later_decisions_first(groups: &mut [Vec<(Frame, Note)>]) {
+    let decides = |(frame, _): &(Frame, Note)| {
+        frame.importance >= Importance::Important || summary::decision(prose::sentences(&frame.text)).is_some()
+    };
+    let places: Vec<_> = (0..groups.len()).filter(|index| groups[*index].iter().any(decides)).collect();
+    let mut decisions: Vec<_> = places.iter().map(|index| std::mem::take(&mut groups[*index])).collect();
+    decisions.sort_by_key(|group| std::cmp::Reverse(group[0].0.at));
+    places.into_iter().zip(decisions).for_each(|(index, group)| groups[index] = group);
+}
+
+/// The first frames that fit. Where only one of a question and its answer does, it is the answer.
+fn fill(groups: Vec<Vec<(Frame, Note)>>) -> Vec<(Frame, Note)> {
+    let mut chosen = Vec::new();
+    for group in groups {
+        let surplus = group.len().saturating_sub(FRAME_LIMIT - chosen.len());
+        chosen.extend(group.into_iter().skip(surplus));
+    }
+    chosen
+}

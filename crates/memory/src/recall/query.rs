@@ -1,0 +1,123 @@
+//! A query is only ever a bag of words and a period; no character of it is syntax.
+
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use capture::text;
+use foldhash::{HashMap, HashSet};
+
+use crate::language::{dates, terms};
+
+/// The stems of words that carry a request rather than its subject. A small memory cannot tell
+/// from its own counts that they are common.
+const WEAK: &str = "think want need like tri get go make take give tell say know look see use help suggest recommend mention remind \
+    rememb recal wonder sure good great idea tip advic someth anyth thing stuff way kind lot realli actual mayb still alreadi \
+    recent current previous earlier ago last new one anoth time ad add implement work code file run check updat chang creat write \
+    explain pleas quick bit ever";
+const WEAK_WEIGHT: f32 = 0.4;
+/// Of a longer query, the terms at both ends are kept.
+const TERM_LIMIT: usize = 320;
+const WINDOW_LEAD: usize = 80;
+
+pub struct Term {
+    pub stem: String,
+    pub weight: f32,
+}
+
+pub struct Query {
+    pub terms: Vec<Term>,
+    pub period: Option<Range<i64>>,
+    /// The terms of each sentence, in order.
+    pub sentences: Vec<Vec<usize>>,
+    by_stem: HashMap<String, usize>,
+    /// Words that start otherwise cannot match, and need no stemming.
+    initials: [bool; 256],
+}
+
+/// A word of a text that matches a term.
+pub struct Match {
+    pub range: Range<usize>,
+    pub term: usize,
+    /// How many words precede it.
+    pub position: usize,
+}
+
+impl Query {
+    pub fn new(text: &str) -> Self {
+        static WEAK_STEMS: LazyLock<HashSet<&str>> = LazyLock::new(|| WEAK.split(' ').collect());
+        let ends = (text.len() > 4_000).then(|| [text::head(text, 2_400), "\n", text::tail(text, 1_600)].concat());
+        let text = ends.as_deref().unwrap_or(text);
+        // A date in a long prompt is more likely part of something pasted.
+        let (period, rest) = (text.len() < 500).then(|| dates::extract(text, capture::now())).flatten().unzip();
+        let mut query = Self {
+            terms: Vec::new(),
+            period,
+            sentences: Vec::new(),
+            by_stem: HashMap::default(),
+            initials: [false; 256],
+        };
+        let text = rest.as_deref().unwrap_or(text);
+        for sentence in text.lines().flat_map(|line| line.split(". ")).flat_map(|part| part.split("? ")) {
+            let mut indexes = Vec::new();
+            terms::each(sentence, |_, word| {
+                let Some(stem) = terms::stem(word) else { return };
+                let next = query.terms.len();
+                if next < TERM_LIMIT && !query.by_stem.contains_key(&stem) {
+                    let is_kana = stem.chars().all(|c| matches!(c, '\u{3041}'..='\u{309f}'));
+                    let weight = if is_kana || WEAK_STEMS.contains(stem.as_str()) { WEAK_WEIGHT } else { 1.0 };
+                    query.initials[usize::from(stem.as_bytes()[0])] = true;
+                    query.by_stem.insert(stem.clone(), next);
+                    query.terms.push(Term { stem: stem.clone(), weight });
+                }
+                indexes.extend(query.by_stem.get(&stem));
+            });
+            query.sentences.push(indexes);
+        }
+        query
+    }
+
+    pub fn matches(&self, text: &str) -> Vec<Match> {
+        let (mut matches, mut position) = (Vec::new(), 0);
+        terms::each(text, |range, word| {
+            position += 1;
+            if self.may_match(word) {
+                matches.extend(terms::stem(word).and_then(|stem| self.by_stem.get(&stem)).map(|&term| Match {
+                    range,
+                    term,
+                    position,
+                }));
+            }
+        });
+        matches
+    }
+
+    fn may_match(&self, word: &str) -> bool {
+        let bytes = word.as_bytes();
+        let shares_start = |term: &Term| term.stem.as_bytes().iter().zip(bytes).take(2).all(|(a, b)| a == b);
+        (self.initials[usize::from(bytes[0])] && self.terms.iter().any(shares_start)) || terms::is_irregular(word)
+    }
+}
+
+/// The stretch of up to `bytes` that holds the most of the matched terms, by their `worth`.
+pub fn passage(text: &str, matches: &[Match], worth: impl Fn(usize) -> f32, bytes: usize) -> String {
+    if text.len() <= bytes {
+        return text.to_owned();
+    }
+    let lead = WINDOW_LEAD.min(bytes / 3);
+    let value = |first: usize| {
+        let end = matches[first].range.start + bytes - lead;
+        let mut terms: Vec<_> =
+            matches[first..].iter().take_while(|found| found.range.end <= end).map(|found| found.term).collect();
+        terms.sort_unstable();
+        terms.dedup();
+        terms.into_iter().map(&worth).sum::<f32>()
+    };
+    let best = (0..matches.len()).rev().map(|first| (value(first), first)).max_by(|a, b| a.0.total_cmp(&b.0));
+    let anchor = best.map_or(0, |(_, first)| matches[first].range.start);
+    let before = text::tail(&text[..anchor], lead);
+    let sentence = before.rfind('\n').max(before.rfind(". ").map(|at| at + 1));
+    match sentence.or(before.find(' ')).filter(|_| before.len() < anchor) {
+        Some(at) => format!("…{}", text::clip(text[anchor - before.len() + at..].trim_start(), bytes - '…'.len_utf8())),
+        None => text::clip(&text[anchor - before.len()..], bytes),
+    }
+}

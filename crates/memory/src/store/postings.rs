@@ -1,0 +1,190 @@
+//! The inverted index: for each term of a project, the frames that hold it.
+//!
+//! A term is known by its hash, so the index holds no text. Its list is kept in blocks. Block 0
+//! starts with the number of postings and takes new ones until it is full, so storing a turn
+//! rewrites one short row a term, however long the list is.
+
+use anyhow::Result;
+use rusqlite::params;
+
+use super::Store;
+use super::key::FIRST_ACTIVITY;
+
+const BLOCK_BITS: u32 = 13;
+const LAST_BLOCK: i64 = (1 << BLOCK_BITS) - 1;
+const OPEN_BLOCK_BYTES: usize = 240;
+/// Four of these fill a page.
+const BLOCK_BYTES: usize = 990;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Posting {
+    pub session: u32,
+    pub place: u32,
+    pub weight: Weight,
+}
+
+/// A frame's length on a logarithmic scale, and how often it has the term, in one byte.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Weight(pub u8);
+
+impl Weight {
+    pub fn new(words: u32, occurrences: u32) -> Self {
+        Self(((((words.max(1) as f32).log2() * 5.0).round() as u8).min(63) << 2) | (occurrences.clamp(1, 4) - 1) as u8)
+    }
+
+    pub fn words(self) -> f32 {
+        (f32::from(self.0 >> 2) / 5.0).exp2()
+    }
+
+    pub fn occurrences(self) -> u8 {
+        (self.0 & 3) + 1
+    }
+}
+
+/// The key of a term's block 0.
+pub fn term_key(project: i64, term: u32) -> i64 {
+    (project << 32 | i64::from(term)) << BLOCK_BITS
+}
+
+/// A term's postings, still encoded.
+#[derive(Default)]
+pub struct List {
+    pub count: u32,
+    bytes: Vec<u8>,
+}
+
+impl List {
+    pub fn iter(&self) -> impl Iterator<Item = Posting> {
+        let (mut bytes, mut session) = (self.bytes.as_slice(), 0);
+        std::iter::from_fn(move || {
+            let head = take_varint(&mut bytes)?;
+            if head & 1 == 1 {
+                session = take_varint(&mut bytes)?;
+            }
+            let weight = Weight(*bytes.split_off_first()?);
+            Some(Posting { session, place: (head >> 2) + (head >> 1 & 1) * FIRST_ACTIVITY, weight })
+        })
+    }
+}
+
+impl Store {
+    /// A term's count and its newest postings. [`Store::complete`] reads the rest.
+    pub fn open_block(&self, key: i64) -> Result<List> {
+        let mut bytes: Vec<u8> = self.value("SELECT list FROM postings WHERE key = ?", [key])?.unwrap_or_default();
+        let count = bytes.first_chunk().copied().map_or(0, u32::from_le_bytes);
+        bytes.drain(..bytes.len().min(4));
+        Ok(List { count, bytes })
+    }
+
+    pub fn complete(&self, key: i64, list: &mut List) -> Result<()> {
+        if list.iter().count() < list.count as usize {
+            list.bytes.reserve(list.count as usize * 4);
+            let sql = "SELECT list FROM postings WHERE key BETWEEN ? AND ?";
+            self.all(sql, [key + 1, key + LAST_BLOCK], |row| {
+                Ok(list.bytes.extend_from_slice(row.get_ref(0)?.as_blob()?))
+            })?;
+        }
+        Ok(())
+    }
+
+    pub(crate) fn add_postings(&self, key: i64, postings: &[Posting]) -> Result<()> {
+        let List { count, bytes: mut open } = self.open_block(key)?;
+        let mut rest = postings;
+        encode(&mut rest, &mut open, OPEN_BLOCK_BYTES);
+        if !rest.is_empty() {
+            let sql = "SELECT key, list FROM postings WHERE key BETWEEN ? AND ? ORDER BY key DESC LIMIT 1";
+            let last = self.all(sql, [key + 1, key + LAST_BLOCK], |row| Ok((row.get(0)?, row.get(1)?)))?.pop();
+            let (mut block_key, mut block): (i64, Vec<u8>) = last.unwrap_or((key + 1, Vec::new()));
+            if block.len() + open.len() > BLOCK_BYTES && block_key < key + LAST_BLOCK {
+                (block_key, block) = (block_key + 1, Vec::new());
+            }
+            block.append(&mut open);
+            while !rest.is_empty() {
+                encode(&mut rest, &mut block, if block_key == key + LAST_BLOCK { usize::MAX } else { BLOCK_BYTES });
+                self.put_block(block_key, &block)?;
+                (block_key, block) = (block_key + 1, Vec::new());
+            }
+        }
+        self.put_block(key, &[&(count + postings.len() as u32).to_le_bytes()[..], &open].concat())
+    }
+
+    pub(crate) fn remove_postings(&self, key: i64, gone: impl Fn(&Posting) -> bool) -> Result<()> {
+        let mut list = self.open_block(key)?;
+        self.complete(key, &mut list)?;
+        let kept: Vec<_> = list.iter().filter(|posting| !gone(posting)).collect();
+        self.run("DELETE FROM postings WHERE key BETWEEN ? AND ?", [key, key + LAST_BLOCK])?;
+        if kept.is_empty() { Ok(()) } else { self.add_postings(key, &kept) }
+    }
+
+    fn put_block(&self, key: i64, list: &[u8]) -> Result<()> {
+        self.run("REPLACE INTO postings VALUES (?, ?)", params![key, list]).map(drop)
+    }
+}
+
+/// Moves postings into `block` until it holds `limit` bytes. The first names its session, so
+/// blocks can be joined in any order.
+fn encode(postings: &mut &[Posting], block: &mut Vec<u8>, limit: usize) {
+    let mut session = None;
+    while let Some(posting) = (block.len() < limit).then(|| postings.split_off_first()).flatten() {
+        let changed = session.replace(posting.session) != Some(posting.session);
+        let activity = posting.place / FIRST_ACTIVITY;
+        put_varint(block, (posting.place % FIRST_ACTIVITY) << 2 | activity << 1 | u32::from(changed));
+        if changed {
+            put_varint(block, posting.session);
+        }
+        block.push(posting.weight.0);
+    }
+}
+
+fn put_varint(bytes: &mut Vec<u8>, mut value: u32) {
+    while value >= 0x80 {
+        bytes.push(value as u8 | 0x80);
+        value >>= 7;
+    }
+    bytes.push(value as u8);
+}
+
+#[inline]
+fn take_varint(bytes: &mut &[u8]) -> Option<u32> {
+    let mut value = 0;
+    for shift in [0, 7, 14, 21] {
+        let byte = *bytes.split_off_first()?;
+        value |= u32::from(byte & 0x7f) << shift;
+        if byte < 0x80 {
+            return Some(value);
+        }
+    }
+    None
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::{Config, RngSeed};
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(Config { cases: 32, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+
+        #[test]
+        fn a_list_holds_what_was_added_and_not_removed(
+            batches in prop::collection::vec(prop::collection::vec((0..300u32, 0..2 * FIRST_ACTIVITY, any::<u8>()), 1..400), 1..6),
+        ) {
+            let (store, key) = (Store::empty().unwrap(), term_key(3, u32::MAX));
+            for batch in &batches {
+                let postings: Vec<_> = batch.iter().map(|&(session, place, weight)| Posting { session, place, weight: Weight(weight) }).collect();
+                store.add_postings(key, &postings).unwrap();
+            }
+            store.remove_postings(key, |posting| posting.session < 20).unwrap();
+            let mut list = store.open_block(key).unwrap();
+            store.complete(key, &mut list).unwrap();
+            let mut read: Vec<_> = list.iter().map(|posting| (posting.session, posting.place, posting.weight.0)).collect();
+            let mut expected: Vec<_> = batches.concat().into_iter().filter(|posting| posting.0 >= 20).collect();
+            read.sort();
+            expected.sort();
+            prop_assert_eq!(list.count as usize, expected.len());
+            prop_assert_eq!(read, expected);
+        }
+    }
+}

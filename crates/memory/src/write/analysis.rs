@@ -1,0 +1,70 @@
+//! What is derived from one frame: its terms and its highlights.
+
+use capture::{errors, text};
+use foldhash::HashMap;
+
+use super::fixes;
+use crate::frame::{Frame, Id, Importance, Kind};
+use crate::language::{prose, rules, summary, terms};
+
+const CACHE_LIMIT: usize = 200_000;
+const DECISION_BYTES: usize = 300;
+
+/// Remembers stems, which cost more than all the rest of indexing.
+#[derive(Default)]
+pub struct Analyser {
+    stems: HashMap<Box<str>, Option<u32>>,
+}
+
+impl Analyser {
+    /// Every occurrence of a term, sorted. A fix is also found under the signatures of its errors.
+    pub fn terms(&mut self, frame: &Frame) -> Vec<u32> {
+        if self.stems.len() > CACHE_LIMIT {
+            self.stems.clear();
+        }
+        let mut found = Vec::new();
+        if frame.kind.is_searchable() {
+            terms::each(&frame.text, |_, word| {
+                let known = self.stems.get(word).copied();
+                found.extend(known.unwrap_or_else(|| {
+                    *self.stems.entry(word.into()).or_insert(terms::stem(word).map(|stem| text::hash(&stem)))
+                }));
+            });
+        }
+        found.extend(signatures(frame).into_iter().map(fixes::term));
+        found.sort_unstable();
+        found
+    }
+}
+
+pub fn signatures(frame: &Frame) -> Vec<u32> {
+    if frame.kind == Kind::Fix {
+        fixes::parts(frame).0.lines().filter_map(errors::signature).collect()
+    } else {
+        Vec::new()
+    }
+}
+
+/// The rules that a frame states, with their ids. Only the user's own words are rules.
+pub fn rules(frame: &Frame) -> Vec<(Id, &str)> {
+    match frame.kind {
+        _ if frame.details.author.is_some() => Vec::new(),
+        Kind::Rule => vec![(frame.id, &frame.text)],
+        Kind::Prompt => {
+            let id = |rule: &str| if rule == frame.text { frame.id } else { Id::of([&frame.id.to_string(), rule]) };
+            rules::find(&frame.text).into_iter().map(|rule| (id(rule), rule)).collect()
+        }
+        _ => Vec::new(),
+    }
+}
+
+pub fn decision(frame: &Frame) -> Option<String> {
+    let sentence = match frame.kind {
+        Kind::Prompt => summary::decision(prose::own_sentences(&frame.text)),
+        Kind::Reply if frame.importance >= Importance::Important => summary::decision(prose::sentences(&frame.text)),
+        Kind::Note if frame.importance >= Importance::Important => Some(frame.text.as_str()),
+        Kind::Rule if frame.details.author.is_some() => Some(frame.text.as_str()),
+        _ => None,
+    };
+    sentence.map(|sentence| text::clip(sentence, DECISION_BYTES))
+}

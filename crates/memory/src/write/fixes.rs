@@ -1,0 +1,73 @@
+//! When a failing command succeeds, what happened in between becomes a fix.
+
+use anyhow::Result;
+use capture::text;
+
+use super::{Source, Writer};
+use crate::frame::{Frame, Kind};
+
+const STEPS_HEADING: &str = "\nFixed by: ";
+const STEP_LIMIT: usize = 6;
+const ERROR_LIMIT: usize = 6;
+/// Further back than this, the steps say little about the error.
+const LOOK_BACK: u32 = 200;
+
+/// The index term of an error's signature, apart from those of words.
+pub fn term(signature: u32) -> u32 {
+    text::hash(&format!("\0{signature}"))
+}
+
+/// A fix's error lines and its steps.
+pub fn parts(fix: &Frame) -> (&str, &str) {
+    fix.text.split_once(STEPS_HEADING).unwrap_or((&fix.text, ""))
+}
+
+impl Writer {
+    /// Call after storing a command from a rollout. Frames from other stores bring their fixes along.
+    pub(super) fn note_fixes(&mut self, source: Source) -> Result<()> {
+        for (passed, failing) in std::mem::take(&mut self.batch.settled) {
+            let first = passed.session().frame(failing.first.max(passed.place().saturating_sub(LOOK_BACK)));
+            let frames = self.store.frames(&self.store.project_of(passed.session())?, first..=passed)?;
+            let frames: Vec<_> = frames.into_iter().map(|(_, frame)| frame).collect();
+            if let Some(fix) = fix(&frames, &failing.core) {
+                self.add(fix, source)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// `frames` runs from the first failure to the success.
+fn fix(frames: &[Frame], core: &str) -> Option<Frame> {
+    let (passed, before) = frames.split_last()?;
+    let (mut errors, mut steps): (Vec<&str>, Vec<String>) = Default::default();
+    let (mut sources, mut changed_command) = (vec![passed.id], false);
+    for frame in before {
+        let (command, error) = frame.text.split_once('\n').unwrap_or((&frame.text, ""));
+        let new_steps = match frame.kind {
+            Kind::Failure if text::clip(&capture::shell::core(command), 200) == core => {
+                errors.extend(error.lines().filter(|line| !errors.contains(line)).collect::<Vec<_>>());
+                changed_command = command != passed.text;
+                Vec::new()
+            }
+            Kind::Command => vec![format!("ran `{}`", text::clip(command, 160))],
+            Kind::Edit => frame.text.lines().map(|file| format!("edited {file}")).collect(),
+            _ => continue,
+        };
+        steps.retain(|step| !new_steps.contains(step));
+        steps.extend(new_steps);
+        sources.push(frame.id);
+    }
+    // A command that passes with nothing changed was flaky, not fixed.
+    if errors.is_empty() || (steps.is_empty() && !changed_command) {
+        return None;
+    }
+    errors.truncate(ERROR_LIMIT);
+    steps.drain(..steps.len().saturating_sub(STEP_LIMIT));
+    steps.push(format!("`{}` then passed", text::clip(&passed.text, 160)));
+    let text = [&errors.join("\n"), STEPS_HEADING, &steps.join("; ")].concat();
+    let mut fix = Frame::new(&passed.project, &passed.session, &passed.id.to_string(), Kind::Fix, passed.at, text);
+    fix.details.branch.clone_from(&passed.details.branch);
+    fix.details.sources = sources;
+    Some(fix)
+}

@@ -1,0 +1,184 @@
+//! Empties the inbox into the store. A record is deleted only after its commit, and a frame that
+//! comes twice is stored once, so a kill at any point loses and doubles nothing.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, anyhow};
+use capture::health::{self, Fault};
+use capture::home::{Entry, Home};
+use capture::inbox::{self, Captured, Record};
+use capture::project::Project;
+use capture::{DAY, files};
+
+use super::{Source, Writer};
+use crate::frame::{Frame, Kind};
+use crate::store::{self, Store};
+
+/// How long ingest waits for a store that another program has locked.
+const LOCKED_WAIT: Duration = Duration::from_secs(45);
+/// How long a command that only reads waits to catch up.
+const CATCH_UP_WAIT: Duration = Duration::from_secs(3);
+const RECORDS_A_BATCH: usize = 256;
+const WATCH_DAYS: i64 = 30;
+
+/// The detached process: works until the inbox is empty, unless another writer is at it.
+pub fn run(home: &Home) -> Result<()> {
+    while let Some(lock) = files::lock(&inbox::writer_lock(home), Duration::ZERO)? {
+        drain_with(home, lock, LOCKED_WAIT)?;
+        // Checked after the lock is gone, so a hook that saw it taken is never missed.
+        if inbox::pending(home)?.is_empty() {
+            break;
+        }
+    }
+    Ok(())
+}
+
+/// Brings the store up to date for a user's command. Writes nothing when it already is.
+pub fn catch_up(home: &Home, project: &Project) -> Result<()> {
+    match Store::read(home, CATCH_UP_WAIT) {
+        Ok(store) if !queue_unseen(home, &store, project)? && inbox::pending(home)?.is_empty() => return Ok(()),
+        _ => {}
+    }
+    let deadline = Instant::now() + CATCH_UP_WAIT;
+    let lock = files::lock(&inbox::writer_lock(home), CATCH_UP_WAIT)?
+        .context("another hooks-codex is writing to the store")?;
+    drain_with(home, lock, deadline.saturating_duration_since(Instant::now()))?;
+    if inbox::pending(home)?.is_empty() { Ok(()) } else { inbox::wake_ingest(home) }
+}
+
+/// Queues what no hook will announce: the rest of a turn that died, and a remote that was added.
+/// True if there was any.
+pub fn queue_unseen(home: &Home, store: &Store, project: &Project) -> Result<bool> {
+    let mut transcripts: Vec<_> = store.grown_rollouts(&project.id)?.into_iter().map(Some).collect();
+    if transcripts.is_empty() && !store.adoptable(project)?.is_empty() {
+        transcripts.push(None);
+    }
+    for transcript in transcripts.iter().cloned() {
+        let (session, turn, cwd) = Default::default();
+        let record = Record {
+            at: capture::now(),
+            session,
+            turn,
+            cwd,
+            project: project.clone(),
+            transcript,
+            captured: Captured::Nothing,
+        };
+        inbox::append(home, &record)?;
+    }
+    Ok(!transcripts.is_empty())
+}
+
+fn drain_with(home: &Home, lock: std::fs::File, wait: Duration) -> Result<()> {
+    let drained = Writer::open(home, lock, wait).and_then(|mut writer| writer.drain());
+    health::track(home, "ingest", drained.map_err(store::explain))
+}
+
+impl Writer {
+    pub(super) fn drain(&mut self) -> Result<()> {
+        self.commit()?;
+        for paths in inbox::pending(&self.home)?.chunks(RECORDS_A_BATCH) {
+            if self.attempt(paths, true)?.is_err() {
+                paths.iter().try_for_each(|path| self.isolate(path))?;
+            }
+            paths.iter().try_for_each(|path| files::remove(path))?;
+        }
+        Ok(())
+    }
+
+    /// Stores one record of a batch that failed. If it fails alone, and without its rollout too, it is set aside.
+    fn isolate(&mut self, path: &Path) -> Result<()> {
+        let alone = [path.to_owned()];
+        let Err(first) = self.attempt(&alone, true)? else { return Ok(()) };
+        let Err(error) = self.attempt(&alone, false)? else {
+            Fault::new("ingest", &first.context("a rollout could not be read")).log(&self.home);
+            return Ok(());
+        };
+        let aside = self.home.path(Entry::SetAside).join(path.file_name().unwrap_or_default());
+        files::create_folder(&self.home.path(Entry::SetAside))?;
+        fs_err::rename(path, &aside)?;
+        Fault::new("ingest", &error.context(format!("a damaged record was moved to {}", aside.display())))
+            .log(&self.home);
+        Ok(())
+    }
+
+    /// The outer error is the store's or the disk's, and stops ingest. The inner one is a record's.
+    fn attempt(&mut self, paths: &[PathBuf], with_rollouts: bool) -> Result<Result<()>> {
+        let work = catch_unwind(AssertUnwindSafe(|| {
+            let mut compacted = Vec::new();
+            for path in paths {
+                let mut record = inbox::parse(&fs_err::read(path)?)?;
+                record.transcript.take_if(|_| !with_rollouts);
+                compacted.extend(matches!(record.captured, Captured::Compaction(_)).then(|| record.project.id.clone()));
+                self.apply(record)?;
+            }
+            compacted.dedup();
+            compacted.iter().try_for_each(|project| self.clean_up(project))
+        }));
+        match work.unwrap_or_else(|_| Err(anyhow!("it made ingest panic"))) {
+            Ok(()) => self.commit().map(Ok),
+            Err(error) => {
+                self.roll_back();
+                if store::is_its_fault(&error) { Err(error) } else { Ok(Err(error)) }
+            }
+        }
+    }
+
+    fn apply(&mut self, record: Record) -> Result<()> {
+        let Record { at, session, turn, cwd, project, transcript, captured } = record;
+        self.adopt(&project)?;
+        let turn_ended = matches!(captured, Captured::Reply(_));
+        let said = match captured {
+            Captured::Prompt(text) => Some((Kind::Prompt, text)),
+            Captured::Reply(text) => Some((Kind::Reply, text)),
+            Captured::Compaction(trigger) => Some((Kind::Compaction, format!("Context compacted ({trigger})."))),
+            Captured::Nothing => None,
+        };
+        // The rollout goes first: it has the earlier turns, and the tool calls before a reply.
+        if let Some(path) = transcript {
+            let followed =
+                path.exists().then(|| self.follow(&path, Some(&(cwd, project.clone())), Source::Live)).transpose()?;
+            // A prompt is not yet in the file, so an ended turn there is the one before it.
+            let asked = matches!(said, Some((Kind::Prompt, _)));
+            let open = !turn_ended && (asked || followed.as_ref().is_some_and(|followed| !followed.turn_ended));
+            self.watch(&project, &path, open.then(|| followed.map_or(0, |followed| followed.length)))?;
+        }
+        let Some((kind, text)) = said else { return Ok(()) };
+        // Several compactions can fall in one turn, and a hand-typed event has no turn.
+        let turn = if turn.is_empty() || kind == Kind::Compaction { format!("{} {at}", project.id) } else { turn };
+        let mut frame = Frame::new(&project.id, &session, &turn, kind, at, text);
+        frame.details.branch = project.branch;
+        self.add(frame, Source::Live).map(drop)
+    }
+
+    /// While a turn is open its rollout is watched, since no hook fires if Codex dies.
+    fn watch(&mut self, project: &Project, path: &Path, length: Option<i64>) -> Result<()> {
+        self.begin()?;
+        let (path, now) = (path.to_string_lossy(), capture::now());
+        let sql = "DELETE FROM watched WHERE project = ? AND (path = ? OR at < ?)";
+        self.store.run(sql, (&project.id, &path, now - WATCH_DAYS * DAY))?;
+        if let Some(length) = length {
+            self.store.run("INSERT INTO watched VALUES (?, ?, ?, ?)", (&project.id, &path, length, now))?;
+        }
+        Ok(())
+    }
+
+    /// Files what a repository remembered before it had a remote under that remote.
+    pub(super) fn adopt(&mut self, project: &Project) -> Result<()> {
+        if project.id == project.local || self.store.project(&project.local)?.is_none() {
+            return Ok(());
+        }
+        self.flush()?;
+        let mut frames = Vec::new();
+        for session in self.store.adoptable(project)? {
+            frames.extend(self.store.timeline(&self.store.project_of(session.key)?, session.key)?);
+        }
+        self.remove(&frames)?;
+        for (_, frame) in frames {
+            self.add(Frame { project: project.id.clone(), ..frame }, Source::Import)?;
+        }
+        Ok(())
+    }
+}

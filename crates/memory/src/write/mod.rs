@@ -1,0 +1,148 @@
+//! Everything that changes the store. One process writes at a time: the one that holds a [`Writer`].
+
+pub(crate) mod analysis;
+mod batch;
+mod cleanup;
+pub(crate) mod fixes;
+mod follow;
+pub mod forget;
+pub mod import;
+pub mod ingest;
+pub mod repair;
+pub mod tombstones;
+
+use std::fs::File;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use capture::gate::Gate;
+use capture::home::Home;
+use capture::{DAY, files, inbox};
+
+use crate::frame::{Frame, Kind};
+use crate::language::rules;
+use crate::store::Store;
+use analysis::Analyser;
+use batch::Batch;
+use tombstones::Tombstones;
+
+/// The sessions of frames that no Codex thread said.
+pub const USER_SESSION: &str = "remembered";
+pub const MODEL_SESSION: &str = "saved-by-model";
+/// How long the user's commands wait for another writer.
+const COMMAND_WAIT: Duration = Duration::from_secs(10);
+
+/// How a frame came in. The numbers are stored.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Source {
+    /// From a session on this machine, as it happened.
+    Live = 0,
+    Import = 1,
+    Sync = 2,
+}
+
+pub struct Writer {
+    pub home: Home,
+    pub gate: Gate,
+    pub store: Store,
+    tombstones: Tombstones,
+    analyser: Analyser,
+    batch: Batch,
+    lock: File,
+}
+
+impl Writer {
+    /// Runs a user's command, after everything that the hooks captured and in one go.
+    pub fn run<T>(home: &Home, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        let mut writer = Self::open(home, Self::lock(home)?, COMMAND_WAIT)?;
+        writer.drain()?;
+        let done = work(&mut writer)?;
+        writer.close()?;
+        Ok(done)
+    }
+
+    fn lock(home: &Home) -> Result<File> {
+        files::lock(&inbox::writer_lock(home), COMMAND_WAIT)?
+            .context("another hooks-codex is writing to the store; try again")
+    }
+
+    fn open(home: &Home, lock: File, wait: Duration) -> Result<Self> {
+        Ok(Self {
+            home: home.clone(),
+            gate: Gate::load(home)?,
+            store: Store::write(home, wait)?,
+            tombstones: Tombstones::load(home)?,
+            analyser: Analyser::default(),
+            batch: Batch::default(),
+            lock,
+        })
+    }
+
+    /// Hooks that found the lock taken started no ingest, so the inbox needs another look.
+    fn close(mut self) -> Result<()> {
+        self.commit()?;
+        drop((self.store, self.lock));
+        if inbox::pending(&self.home)?.is_empty() { Ok(()) } else { inbox::wake_ingest(&self.home) }
+    }
+
+    /// Saves something on purpose, as a `Rule` of the user's or a `Note` of the model's.
+    pub fn remember(
+        &mut self,
+        place: &capture::project::Project,
+        project: &str,
+        kind: Kind,
+        text: &str,
+    ) -> Result<Frame> {
+        let at = capture::now();
+        ensure!(!self.gate.is_paused(at), "capture is paused; run `hooks-codex resume` first");
+        ensure!(
+            project != place.id || !self.gate.excludes(&place.root, place),
+            "this folder is excluded in the settings"
+        );
+        let session = if kind == Kind::Rule { USER_SESSION } else { MODEL_SESSION };
+        let frame = Frame::new(project, session, &format!("{project} {at}"), kind, at, self.gate.clean(text));
+        ensure!(!frame.text.is_empty(), "there is nothing to remember");
+        self.adopt(place)?;
+        self.add(frame.clone(), Source::Live)?;
+        Ok(frame)
+    }
+
+    /// Stores a frame that another store wrote, through the same gate as our own.
+    pub fn add_foreign(&mut self, mut frame: Frame, source: Source) -> Result<bool> {
+        let folder = std::path::Path::new(&frame.project);
+        if self.gate.is_paused(frame.at) || self.gate.excludes_folder(folder) || self.store.key_of(frame.id)?.is_some()
+        {
+            return Ok(false);
+        }
+        frame.text = self.gate.clean(&frame.text);
+        let added = self.add(frame, source)?;
+        self.commit_if_full()?;
+        Ok(added)
+    }
+
+    /// Stores a frame whose text has passed the gate. False if it is known, forgotten or expired.
+    fn add(&mut self, mut frame: Frame, source: Source) -> Result<bool> {
+        if !self.tombstones.admit(&mut frame) || frame.text.is_empty() || self.has_expired(&frame) {
+            return Ok(false);
+        }
+        self.begin()?;
+        if self.store.key_of(frame.id)?.is_some() {
+            return Ok(false);
+        }
+        self.store.run("INSERT INTO arrivals VALUES (NULL, ?, ?)", (frame.id.0, source as u8))?;
+        let (key, ended) = self.insert(&frame)?;
+        self.batch.settled = ended.into_iter().map(|failing| (key, failing)).collect();
+        Ok(true)
+    }
+
+    fn expiry(&self) -> Option<i64> {
+        self.gate.settings.retention_days.map(|days| capture::now() - i64::from(days) * DAY)
+    }
+
+    /// Rules outlive the retention.
+    fn has_expired(&self, frame: &Frame) -> bool {
+        let holds_rule =
+            || frame.kind == Kind::Rule || (frame.kind == Kind::Prompt && !rules::find(&frame.text).is_empty());
+        self.expiry().is_some_and(|expiry| frame.at < expiry) && !holds_rule()
+    }
+}
