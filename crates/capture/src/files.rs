@@ -39,13 +39,24 @@ pub fn append(path: &Path, bytes: &[u8]) -> Result<File> {
 
 /// Replaces a file in one step, through any symlink and with its mode and owner. A new file is owner-only.
 pub fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
+    replace_as(path, bytes, found(fs_err::metadata(path))?)
+}
+
+/// Like [`replace`], but owner-only whatever was there.
+pub fn replace_privately(path: &Path, bytes: &[u8]) -> Result<()> {
+    replace_as(path, bytes, None)
+}
+
+fn replace_as(path: &Path, bytes: &[u8], old: Option<std::fs::Metadata>) -> Result<()> {
+    // Renaming over a device, such as /dev/null, would destroy it.
+    anyhow::ensure!(!path.exists() || path.is_file(), "{} is not a regular file", path.display());
     let target = link_target(path);
     let folder = target.parent().context("the path has no folder")?;
     create_folder(folder)?;
     let write = || -> io::Result<()> {
         let mut file = tempfile::Builder::new().prefix(TEMPORARY_PREFIX).tempfile_in(folder)?;
         file.write_all(bytes)?;
-        if let Some(old) = found(target.metadata())? {
+        if let Some(old) = old {
             #[cfg(unix)]
             {
                 use std::os::unix::fs::{MetadataExt, fchown};

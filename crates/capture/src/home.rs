@@ -24,6 +24,8 @@ pub enum Entry {
     Pauses,
     Forgotten,
     KnownErrors,
+    Plugin,
+    Page,
 }
 
 impl Entry {
@@ -39,6 +41,8 @@ impl Entry {
         Self::Pauses,
         Self::Forgotten,
         Self::KnownErrors,
+        Self::Plugin,
+        Self::Page,
     ];
 
     fn name(self) -> &'static str {
@@ -54,6 +58,8 @@ impl Entry {
             Self::Pauses => "pauses.json",
             Self::Forgotten => "forgotten.jsonl",
             Self::KnownErrors => "known-errors",
+            Self::Plugin => "plugin",
+            Self::Page => "view.html",
         }
     }
 }
@@ -127,6 +133,13 @@ pub fn wants_no_colour() -> bool {
 /// The memory CLI, which is installed beside the hooks.
 pub fn memory_cli() -> Result<PathBuf> {
     Ok(env::current_exe()?.with_file_name(cli_file_name()))
+}
+
+/// The folders that this program may have been reached through, before any symlink is resolved.
+pub fn program_folders() -> Vec<PathBuf> {
+    let invoked = env::args_os().next().map(PathBuf::from).filter(|path| path.components().count() > 1);
+    let on_path = env::var_os("PATH").map(|path| env::split_paths(&path).collect::<Vec<_>>()).unwrap_or_default();
+    invoked.and_then(|path| Some(path.parent()?.to_owned())).into_iter().chain(on_path).collect()
 }
 
 pub fn cli_file_name() -> String {

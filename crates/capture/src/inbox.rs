@@ -103,7 +103,7 @@ pub fn wake_ingest(home: &Home) -> Result<()> {
     if files::lock(&writer_lock(home), Duration::ZERO)?.is_none() {
         return Ok(());
     }
-    child::detach(Command::new(home::memory_cli()?).arg(INGEST_VERB))
+    child::detach(Command::new(home::memory_cli()?).arg(INGEST_VERB).args([&home.data, &home.config]))
 }
 
 #[cfg(test)]

@@ -6,3 +6,4 @@ pub mod event;
 mod json;
 pub mod model;
 pub mod rollout;
+pub mod stand_in;

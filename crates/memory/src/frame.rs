@@ -145,6 +145,15 @@ impl Frame {
         label.to_owned()
     }
 
+    /// Who and where it came from through sync, or "".
+    pub fn origin(&self) -> String {
+        match (&self.details.author, &self.details.machine) {
+            (Some(author), Some(machine)) => format!("from {author} on {machine}"),
+            (Some(name), None) | (None, Some(name)) => format!("from {name}"),
+            (None, None) => String::new(),
+        }
+    }
+
     /// The frame in a few sentences.
     pub fn summary(&self) -> String {
         match (self.kind, self.text.split_once('\n').unwrap_or((&self.text, ""))) {

@@ -9,30 +9,31 @@ const RULE_BYTES: usize = 400;
 /// A prompt with none of these has no rule.
 static CUES: Phrases = Phrases::new(
     "always|never|ever|remember|now on|here on|forward|future|henceforth|rule|rules|in mind|whenever|every time|\
-    any time|anytime|permanently|standing|under no|forget|default|for good|every session",
+    any time|anytime|each time|permanently|standing|under no|forget|session|sessions|memorize|memorise|habit|forwards",
 );
 static LASTING: Phrases = Phrases::new(
     "from now on|from here on|from here on out|from this point on|from this point forward|from today on|going forward|\
     moving forward|henceforth|in future|in the future|for future reference|for the future|future sessions|every session|\
     as a rule|as a general rule|standing rule|standing instruction|standing order|new rule|house rule|ground rule|hard rule|\
     general rule|project rule|permanent rule|house rules|ground rules|standing rules|rule for this repo|rule for this project|\
-    permanently ,",
+    permanently ,|going forwards|future tasks|future work|future code|later sessions|all sessions|all our sessions|\
+    make it a habit to|get in the habit of|get into the habit of|make this a rule|make it a rule",
 );
 static PREFACE: Phrases = Phrases::new(
     ",|and|also|but|so|oh|ok|okay|please|pls|plz|btw|fyi|ps|p.s|hey|actually|just|again|yes|yeah|no ,|thanks|great|good|\
     important|note|rule|reminder|by the way|one more thing|in this repo|in this project|in this codebase|for this repo|\
     for this project|here|you should|you must|you need to|you have to|you are to|i want you to|id like you to|i need you to|\
-    make sure you|make sure to|be sure to|we should|we must|lets|can you|could you",
+    make sure you|make sure to|be sure to|we should|we must|lets|can you|could you|heads up|just so you know|for|for all|in|in all|to|nope",
 );
 static ABSOLUTE: Phrases = Phrases::new(
-    "always|never|never ever|dont ever|do not ever|dont you ever|under no circumstances|under no circumstances should you",
+    "always|never|never ever|only ever|remember to always|remember to never|dont ever|do not ever|dont you ever|under no circumstances|under no circumstances should you",
 );
 static REMEMBER: Phrases = Phrases::new(
     "remember that|remember ,|remember this ,|remember for next time|remember we|remember i|always remember|\
-    keep in mind that|dont forget that|never forget",
+    keep in mind that|dont forget that|never forget|memorize this ,|memorise this ,|remember im|remember this for next time",
 );
 static WHENEVER: Phrases =
-    Phrases::new("whenever you|every time you|any time you|anytime you|whenever i ask|whenever i say");
+    Phrases::new("whenever you|each time you|every time you|any time you|anytime you|whenever i ask|whenever i say");
 static VERBS: Phrases = Phrases::new(
     "use|run|add|ask|avoid|write|keep|put|make|call|check|commit|push|force|force-push|edit|touch|modify|change|delete|remove|\
     create|include|prefer|prefix|name|format|lint|test|update|install|import|export|mock|log|print|merge|rebase|squash|amend|\
@@ -49,16 +50,17 @@ static TEMPORARY: Phrases = Phrases::new(
     "yet|for now|right now|today|tonight|tomorrow|this time|this once|for the moment|for the time being|until|till|\
     this pr|this task|this session|this ticket|this change|this fix|this refactor|this commit|this branch|this one|this week|\
     this function|this method|this test|this script|this loop|this endpoint|this conversation|this chat|this run|this demo|\
-    this migration|this experiment|this spike|this sprint|this afternoon|temporarily|the rest of|while i|while we|for the next",
+    this migration|this experiment|this spike|this sprint|this afternoon|temporarily|the rest of|while i|while we|while you|while youre|for the next",
 );
 static MUSING: Phrases = Phrases::new(
     "might|may|maybe|perhaps|probably|could|would|hope|hopefully|wonder|wondering|if we|whether|not sure|plan to|want to|\
     used to|was|were|said|says|told|thought",
 );
+static PREDICTS: Phrases =
+    Phrases::new("in future|in the future|for the future|will|well|itll|should|im|ill|every session|all sessions");
 static PAST: Phrases = Phrases::new(
     "had|did|saw|fixed|hit|wrote|made|found|talked|discussed|tried|got|earlier|yesterday|last week|last time|ago",
 );
-static PEOPLE: Phrases = Phrases::new("we|i|you|all|every|any|our|my|everything|this repo|this project|use|no|new");
 /// After these, "always" and "never" describe how some code should behave.
 static SPECIFIES: Phrases = Phrases::new(
     "make|implement|write a|add a|create a|should|function|method|so that|so it|requirements|spec|acceptance|behaviour|behavior|\
@@ -86,8 +88,9 @@ pub fn find(prompt: &str) -> Vec<&str> {
             .trim_end_matches(|c: char| c.is_ascii_digit())
             .ends_with('\n');
         let eligible = sentence.len() <= RULE_BYTES && !temporary && (lasting || !scoped);
-        let asks =
-            sentence.ends_with('?') && !(lasting && ["can you ", "could you "].iter().any(|ask| said.contains(ask)));
+        let polite =
+            ["can you ", "could you "].iter().any(|ask| said.starts_with(ask) || (lasting && said.contains(ask)));
+        let asks = sentence.ends_with('?') && !(polite && (lasting || !said.contains("remember")));
         if eligible && !asks && ((in_list && is_item) || is_rule(&said, specifying)) {
             rules.push(sentence);
         }
@@ -104,11 +107,10 @@ fn is_rule(said: &str, specifying: bool) -> bool {
             |clause: &str| VERBS.strip(clause).or(ABSOLUTE.strip(clause)).or(REMEMBER.strip(clause)).is_some();
         let clause = if after.split(' ').count() < 2 { before } else { after };
         let leads = before.is_empty() || before.ends_with(',') || before.ends_with(" and") || clause == before;
-        let states =
-            leads && (PEOPLE.strip(clause).is_some() || WHENEVER.strip(clause).is_some() || said.contains("rule"));
-        if clause.contains(' ') && (instructs(clause) && leads || instructs(before) || states && !MUSING.occur_in(said))
-        {
-            return !SPECIFIES.strip(before).is_some() && !MUSING.occur_in(before);
+        // "In the future" also opens predictions, so there it takes an instruction.
+        let states = leads && clause != before && !PREDICTS.occur_in(said) && !MUSING.occur_in(said);
+        if clause.contains(' ') && (instructs(clause) && leads || instructs(before) || states) {
+            return SPECIFIES.strip(before).is_none() && !MUSING.occur_in(before);
         }
     }
     let opening = PREFACE.strip_all(said);
@@ -123,20 +125,23 @@ fn is_rule(said: &str, specifying: bool) -> bool {
             .skip(1)
             .any(|clause| VERBS.strip(PREFACE.strip_all(clause)).or(ABSOLUTE.strip(clause)).is_some());
     }
+    let said = &said.replace("never , ever", "never");
     let mut earlier_specifies = specifying;
-    said.split(" , ").flat_map(|clause| clause.split(" and ")).enumerate().any(|(index, clause)| {
-        let opening = PREFACE.strip_all(clause);
-        let action = ABSOLUTE.strip(opening.strip_prefix("we ").unwrap_or(opening));
-        let behaves =
-            |action: &str| BEHAVIOUR.strip(action).is_some() && (earlier_specifies || opening.starts_with("we "));
-        let found =
-            action.is_some_and(|action| action.contains(' ') && VERBS.strip(action).is_some() && !behaves(action));
-        let found = found
-            && !(index > 0
-                && (earlier_specifies || MUSING.occur_in(&said[..clause.as_ptr().addr() - said.as_ptr().addr()])));
-        earlier_specifies |= SPECIFIES.occur_in(clause);
-        found
-    })
+    said.split(" , ").flat_map(|clause| clause.split(" and ")).flat_map(|clause| clause.split(" so ")).enumerate().any(
+        |(index, clause)| {
+            let opening = PREFACE.strip_all(clause);
+            let action = ABSOLUTE.strip(opening.strip_prefix("we ").unwrap_or(opening));
+            let behaves =
+                |action: &str| BEHAVIOUR.strip(action).is_some() && (earlier_specifies || opening.starts_with("we "));
+            let found =
+                action.is_some_and(|action| action.contains(' ') && VERBS.strip(action).is_some() && !behaves(action));
+            let found = found
+                && !(index > 0
+                    && (earlier_specifies || MUSING.occur_in(&said[..clause.as_ptr().addr() - said.as_ptr().addr()])));
+            earlier_specifies |= SPECIFIES.occur_in(clause);
+            found
+        },
+    )
 }
 
 /// Quoted words are mentioned, not meant.

@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 use anyhow::Result;
 
 use super::shown::Held;
-use super::{Context, Note, standing};
+use super::{Context, Note, outline, standing};
 use crate::frame::{Frame, GLOBAL, Kind};
 use crate::language::{prompt, summary};
 use crate::store::{Project, Session, Store};
@@ -89,10 +89,7 @@ fn left_off(store: &Store, project: &Project, branch: Option<&str>, held: &Held,
 
 fn write_session(store: &Store, project: &Project, session: &Session, held: &Held, part: &mut Context) -> Result<()> {
     let progress = &session.progress;
-    let frame = |place: Option<u32>| -> Result<Option<Frame>> {
-        let frame = place.map(|place| store.frame(project, session.key.frame(place))).transpose()?.flatten();
-        Ok(frame.filter(|frame| !held.was_shown(frame.id)))
-    };
+    let frame = |place| anyhow::Ok(store.frame_at(project, session, place)?.filter(|frame| !held.was_shown(frame.id)));
     let restoring = held.is_own(&session.id);
     let mut lines: Vec<(&str, Frame, String)> = Vec::new();
     let (first, latest) = progress.goals.unzip();
@@ -116,15 +113,8 @@ fn write_session(store: &Store, project: &Project, session: &Session, held: &Hel
         (_, Some(reply)) => lines.push(("outcome", reply.clone(), summary::summarise(&reply.text, LINE_BYTES))),
         _ => {}
     }
-    let mut edits: Vec<Frame> = Vec::new();
-    for (_, place) in progress.edits.iter().rev() {
-        edits.extend(frame(Some(*place))?);
-    }
-    let mut files: Vec<&str> = Vec::new();
-    for file in edits.iter().flat_map(|edit| edit.text.lines()) {
-        files.extend((!files.contains(&file)).then_some(file));
-    }
-    lines.extend(edits.first().map(|edit| ("files changed", edit.clone(), files.join(", "))));
+    let (edit, files) = outline::changed_files(store, project, session)?;
+    lines.extend(edit.filter(|edit| !held.was_shown(edit.id)).map(|edit| ("files changed", edit, files.join(", "))));
     lines.extend(
         frame(progress.failing.last().map(|failing| failing.last))?
             .map(|failure| ("still fails", failure.clone(), failure.summary())),

@@ -3,6 +3,7 @@
 mod brief;
 mod context;
 mod fix;
+pub mod outline;
 mod prompt;
 pub mod query;
 mod rank;

@@ -104,6 +104,10 @@ impl Store {
         Ok(self.frames(project, key..=key)?.pop().map(|(_, frame)| frame))
     }
 
+    pub fn frame_at(&self, project: &Project, session: &Session, place: Option<u32>) -> Result<Option<Frame>> {
+        place.map_or(Ok(None), |place| self.frame(project, session.key.frame(place)))
+    }
+
     pub fn frames(&self, project: &Project, keys: RangeInclusive<FrameKey>) -> Result<Vec<Stored>> {
         let mut frames = Vec::new();
         self.each_frame(project, keys, |stored| Ok(frames.push(stored)))?;
@@ -153,6 +157,22 @@ impl Store {
     pub fn find(&self, id: Id) -> Result<Option<Stored>> {
         let Some(key) = self.key_of(id)? else { return Ok(None) };
         Ok(self.frames(&self.project_of(key.session())?, key..=key)?.pop())
+    }
+
+    /// What an id names: a frame, the frame that states a rule, or a session's frames.
+    pub fn resolve(&self, id: &str) -> Result<Vec<Frame>> {
+        let mut frames = Vec::new();
+        if let Ok(id) = id.parse() {
+            if let Some(key) = self.key_of(id)?.or(self.rule(id)?.map(|rule| rule.frame)) {
+                frames.extend(self.frame(&self.project_of(key.session())?, key)?);
+            }
+        }
+        for session in self.sessions_named(id)? {
+            frames.extend(
+                self.timeline(&self.project_of(session.key)?, session.key)?.into_iter().map(|(_, frame)| frame),
+            );
+        }
+        Ok(frames)
     }
 
     pub fn count(&self, project: &Project) -> Result<i64> {

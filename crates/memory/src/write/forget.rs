@@ -153,8 +153,9 @@ impl Writer {
         let rules = gone.iter().flat_map(|(_, frame)| analysis::rules(frame)).map(|(id, _)| id);
         shown::scrub(&self.home, &gone.iter().map(|(_, frame)| frame.id).chain(rules).collect())?;
         inbox::remove_drafts(&self.home, 1_000)?;
-        files::remove(&self.home.path(Entry::SetAside))?;
-        files::remove(&self.home.path(Entry::Log))?;
+        [Entry::SetAside, Entry::Log, Entry::Page]
+            .iter()
+            .try_for_each(|entry| files::remove(&self.home.path(*entry)))?;
         // Moving rows between pages leaves copies that only a rebuild clears.
         self.store.db.execute_batch("VACUUM")?;
         let emptied = self.store.checkpoint(COMMAND_WAIT)?.then_some(());

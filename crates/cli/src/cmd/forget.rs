@@ -1,0 +1,78 @@
+use anyhow::Result;
+use capture::home::Home;
+use capture::text;
+use clap::ArgGroup;
+use memory::frame::Id;
+use memory::write::Writer;
+use memory::write::forget::{Plan, Target};
+
+use crate::here::Here;
+use crate::out::{Out, count};
+
+const FRAMES_SHOWN: usize = 20;
+
+/// Show what would go, then remove it for good
+#[derive(clap::Args)]
+#[command(group = ArgGroup::new("target").required(true))]
+#[command(
+    after_help = "Examples:\n  hooks-codex forget 3f9c2a71d04be856\n  hooks-codex forget --matching \"old-host.internal\" --all-projects\n  hooks-codex forget --project --yes"
+)]
+pub struct Forget {
+    /// Ids of frames or rules
+    #[arg(group = "target", value_name = "ID")]
+    ids: Vec<Id>,
+    /// A whole session
+    #[arg(long, group = "target", value_name = "ID")]
+    session: Option<String>,
+    /// Everything of this project
+    #[arg(long, group = "target")]
+    project: bool,
+    /// Every frame of this project that contains this text, in any letter case
+    #[arg(long, group = "target", value_name = "TEXT", allow_hyphen_values = true)]
+    matching: Option<String>,
+    /// With --matching, look in every project
+    #[arg(long, conflicts_with_all = ["ids", "session", "project"])]
+    all_projects: bool,
+    /// Do not ask
+    #[arg(long, short)]
+    yes: bool,
+}
+
+impl Forget {
+    pub fn run(self, home: &Home, out: &mut Out) -> Result<()> {
+        let here = Here::open(home)?;
+        let target = match (self.session, self.matching) {
+            (Some(session), _) => Target::Session(session),
+            (_, Some(text)) => {
+                Target::Matching(text, here.scope(self.all_projects)?.into_iter().map(|project| project.id).collect())
+            }
+            _ if self.project => Target::Project(here.place.id.clone()),
+            _ => Target::Ids(self.ids),
+        };
+        let plan = Plan::new(home, &here.store, &target)?;
+        drop(here);
+        if plan.is_empty() {
+            return out.say("Nothing matches.");
+        }
+        for frame in plan.frames.values().take(FRAMES_SHOWN) {
+            out.heading(frame, "")?;
+            out.quote(&text::clip(&text::one_line(&frame.text), 160))?;
+        }
+        if plan.frames.len() > FRAMES_SHOWN {
+            out.say(format_args!("and {} more", plan.frames.len() - FRAMES_SHOWN))?;
+        }
+        for rule in &plan.rules {
+            out.say(format_args!("{}  rule, cut out of its prompt", rule.id))?;
+            out.quote(&rule.text)?;
+        }
+        plan.set_aside.iter().try_for_each(|path| {
+            out.say(format_args!("{} cannot be scrubbed, and is deleted whole", path.display()))
+        })?;
+        let what = count(plan.frames.len() + plan.rules.len(), "frame");
+        if !self.yes {
+            out.confirm(&format!("Forget {what}?"))?;
+        }
+        Writer::run(home, |writer| writer.forget(&plan))?;
+        out.say(format_args!("Forgot {what}. Codex's own rollouts keep their copy, but no import brings it back."))
+    }
+}

@@ -1,0 +1,99 @@
+//! The verbs.
+
+mod completions;
+mod demo;
+mod export;
+mod forget;
+mod handoff;
+mod import;
+mod install;
+mod log;
+mod mcp;
+mod pause;
+mod recall;
+mod remember;
+mod repair;
+mod rules;
+mod search;
+mod show;
+mod status;
+mod uninstall;
+mod verify;
+mod view;
+mod why;
+
+use std::io::Write;
+
+use anyhow::Result;
+use capture::home::Home;
+use clap::{Parser, Subcommand};
+
+use crate::out::Out;
+
+/// Memory for OpenAI Codex: your rules, past decisions and where you left off
+#[derive(Parser)]
+#[command(name = "hooks-codex", version, max_term_width = 100, disable_help_subcommand = true)]
+#[command(after_help = "Examples:\n  hooks-codex demo\n  hooks-codex install --trust\n  hooks-codex search rate limit")]
+pub struct Cli {
+    #[command(subcommand)]
+    verb: Verb,
+}
+
+#[derive(Subcommand)]
+enum Verb {
+    Install(install::Install),
+    Verify(verify::Verify),
+    Uninstall(uninstall::Uninstall),
+    Demo(demo::Demo),
+    Import(import::Import),
+    Status(status::Status),
+    Log(log::Log),
+    Show(show::Show),
+    Search(search::Search),
+    Rules(rules::Rules),
+    Recall(recall::Recall),
+    Why(why::Why),
+    Handoff(handoff::Handoff),
+    View(view::View),
+    Remember(remember::Remember),
+    Forget(forget::Forget),
+    Export(export::Export),
+    Pause(pause::Pause),
+    Resume(pause::Resume),
+    Repair(repair::Repair),
+    Mcp(mcp::Mcp),
+    Completions(completions::Completions),
+    Man(completions::Man),
+}
+
+impl Cli {
+    pub(crate) fn run(self) -> Result<()> {
+        let (home, out) = (&Home::from_env()?, &mut Out::new());
+        let done = match self.verb {
+            Verb::Install(verb) => verb.run(home, out),
+            Verb::Verify(verb) => verb.run(home, out),
+            Verb::Uninstall(verb) => verb.run(home, out),
+            Verb::Demo(verb) => verb.run(out),
+            Verb::Import(verb) => verb.run(home, out),
+            Verb::Status(verb) => verb.run(home, out),
+            Verb::Log(verb) => verb.run(home, out),
+            Verb::Show(verb) => verb.run(home, out),
+            Verb::Search(verb) => verb.run(home, out),
+            Verb::Rules(verb) => verb.run(home, out),
+            Verb::Recall(verb) => verb.run(home, out),
+            Verb::Why(verb) => verb.run(home, out),
+            Verb::Handoff(verb) => verb.run(home, out),
+            Verb::View(verb) => verb.run(home, out),
+            Verb::Remember(verb) => verb.run(home, out),
+            Verb::Forget(verb) => verb.run(home, out),
+            Verb::Export(verb) => verb.run(home, out),
+            Verb::Pause(verb) => verb.run(home, out),
+            Verb::Resume(verb) => verb.run(home, out),
+            Verb::Repair(verb) => verb.run(home, out),
+            Verb::Mcp(verb) => verb.run(),
+            Verb::Completions(verb) => verb.run(out),
+            Verb::Man(verb) => verb.run(out),
+        };
+        done.and(out.flush().map_err(Into::into))
+    }
+}

@@ -1,0 +1,31 @@
+use anyhow::Result;
+use capture::gate::Pauses;
+use capture::home::Home;
+
+use crate::out::Out;
+
+/// Stop capturing in every project; recall goes on
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  hooks-codex pause")]
+pub struct Pause {}
+
+/// Capture again; the paused stretch stays out of memory for good
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  hooks-codex resume")]
+pub struct Resume {}
+
+impl Pause {
+    pub fn run(self, home: &Home, out: &mut Out) -> Result<()> {
+        out.say(if Pauses::set(home, true)? {
+            "Capture is paused until `hooks-codex resume`."
+        } else {
+            "Capture was already paused."
+        })
+    }
+}
+
+impl Resume {
+    pub fn run(self, home: &Home, out: &mut Out) -> Result<()> {
+        out.say(if Pauses::set(home, false)? { "Capture is on again." } else { "Capture was not paused." })
+    }
+}

@@ -1,0 +1,64 @@
+use anyhow::Result;
+use capture::home::Home;
+use capture::{DAY, health, text};
+use memory::recall::shown::{self, Injection};
+use memory::time;
+
+use crate::here::Here;
+use crate::out::{Out, Style, count};
+
+/// Explain what the latest session was last told, or why it was told nothing
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  hooks-codex why\n  hooks-codex why --json")]
+pub struct Why {
+    /// Print a JSON array, newest first
+    #[arg(long)]
+    json: bool,
+}
+
+impl Why {
+    pub fn run(self, home: &Home, out: &mut Out) -> Result<()> {
+        let here = Here::open(home)?;
+        let mut history = shown::history(home, &here.place.id, capture::now() - 30 * DAY)?.into_iter().rev();
+        let latest = history.next();
+        // After a silence, also what came before it.
+        let earlier = latest
+            .as_ref()
+            .filter(|latest| latest.notes.is_empty())
+            .and_then(|_| history.find(|earlier| !earlier.notes.is_empty()));
+        let injections: Vec<_> = latest.into_iter().chain(earlier).collect();
+        if self.json {
+            return out.json(&injections);
+        }
+        let since = injections.first().map_or(0, |latest| latest.at);
+        for fault in health::faults(home).iter().filter(|fault| fault.at > since) {
+            out.say(format_args!("{}  a hook failed: {}", time::date_and_time(fault.at), fault.message))?;
+        }
+        if injections.is_empty() {
+            out.say("No hook has asked for memory in this project lately. `hooks-codex verify` checks that they run.")?;
+        }
+        injections.iter().try_for_each(|injection| explain(&here, injection, out))
+    }
+}
+
+fn explain(here: &Here, injection: &Injection, out: &mut Out) -> Result<()> {
+    let outcome = if injection.bytes == 0 {
+        format!("nothing, because {}", injection.reason)
+    } else {
+        count(injection.bytes, "byte")
+    };
+    let title = format!("{}  {} injected {outcome}", time::date_and_time(injection.at), injection.event);
+    out.painted(&out.paint(Style::Bold, &title))?;
+    for note in &injection.notes {
+        let Some((_, frame)) = here.store.find(note.frame)? else { continue };
+        let reason = match note.score {
+            Some(score) if note.terms.is_empty() => format!("answers a question that matched (score {score:.2})"),
+            Some(score) => format!("matched {} (score {score:.2})", note.terms.join(", ")),
+            None => format!("as: {}", note.label),
+        };
+        out.heading(&frame, &reason)?;
+        let shown = here.store.rule(note.id)?.map_or_else(|| frame.summary(), |rule| rule.text);
+        out.quote(&text::clip(&text::one_line(&shown), 200))?;
+    }
+    Ok(())
+}

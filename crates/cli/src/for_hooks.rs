@@ -1,0 +1,37 @@
+//! The two verbs that only the hooks call.
+
+use std::io::{self, Read, Write};
+use std::time::Duration;
+
+use anyhow::Result;
+use capture::home::Home;
+use capture::recall::{Answer, Request};
+use memory::write::ingest;
+use memory::{recall, store};
+
+/// Whatever hangs, ingest ends after this. Its work is committed in batches, and the next one goes on.
+const INGEST_LIFE: Duration = Duration::from_secs(300);
+
+pub fn answer() -> Result<()> {
+    let mut request = Vec::with_capacity(4 << 10);
+    io::stdin().read_to_end(&mut request)?;
+    let recalled = || {
+        let request: Request = serde_json::from_slice(&request)?;
+        anyhow::Ok(recall::answer(&Home::from_env()?, &request)?.text())
+    };
+    let answer: Answer = recalled().map_err(|error| format!("{:#}", store::explain(error)));
+    Ok(io::stdout().write_all(&serde_json::to_vec(&answer)?)?)
+}
+
+/// Its caller names the folders, since an MCP server does not have them in its environment.
+pub fn ingest() -> Result<()> {
+    let given = |index| std::env::args_os().nth(index).map(Into::into);
+    let home = given(2).zip(given(3)).map_or_else(Home::from_env, |(data, config)| Ok(Home { data, config }))?;
+    // The session's folder may be deleted or unmounted while this runs.
+    let _ = std::env::set_current_dir(&home.data);
+    std::thread::spawn(|| {
+        std::thread::sleep(INGEST_LIFE);
+        std::process::exit(1);
+    });
+    ingest::run(&home)
+}

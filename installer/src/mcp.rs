@@ -1,0 +1,48 @@
+//! Registers the `memory` MCP server in Codex's config.toml.
+
+use std::path::Path;
+
+use anyhow::{Result, ensure};
+use capture::home::{self, Home};
+use capture::project::resolved;
+use codex::event::Event;
+use toml_edit::{Array, DocumentMut, value};
+
+use crate::toml_file;
+
+pub const NAME: &str = "memory";
+const KEYS: [&str; 2] = ["mcp_servers", NAME];
+
+/// The program and its arguments. Codex filters a server's environment, so our folders are spelled out.
+pub fn command(home: &Home, folder: &Path) -> (String, Vec<String>) {
+    let beside_hooks = || resolved(&home::hook_path(folder, Event::Stop)).with_file_name(home::cli_file_name());
+    let program =
+        Some(folder.join(home::cli_file_name())).filter(|program| program.exists()).unwrap_or_else(beside_hooks);
+    let text = |path: &Path| path.display().to_string();
+    (text(&program), vec!["mcp".into(), "--data-dir".into(), text(&home.data), "--config".into(), text(&home.config)])
+}
+
+pub fn is_registered(config: &DocumentMut) -> bool {
+    let command = toml_file::get(config, &KEYS).and_then(|server| server.get("command")?.as_str());
+    command.is_some_and(|command| Path::new(command).file_stem().is_some_and(|name| name == home::PROGRAM))
+}
+
+pub fn check_name_is_free(config: &DocumentMut) -> Result<()> {
+    let taken = toml_file::get(config, &KEYS).is_some() && !is_registered(config);
+    ensure!(!taken, "Codex already has another MCP server named `{NAME}`; rename that one first");
+    Ok(())
+}
+
+pub fn register(config: &mut DocumentMut, home: &Home, folder: &Path) -> Result<()> {
+    let (program, arguments) = command(home, folder);
+    let server = toml_file::table(config.as_table_mut(), &KEYS)?;
+    server.insert("command", value(program));
+    server.insert("args", value(Array::from_iter(arguments)));
+    Ok(())
+}
+
+pub fn unregister(config: &mut DocumentMut) {
+    if is_registered(config) {
+        toml_file::remove(config.as_table_mut(), &KEYS);
+    }
+}

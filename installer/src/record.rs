@@ -1,0 +1,69 @@
+//! The two files that install keeps in the Codex home: the backup, and a pointer that says what was done.
+//! Both are written before hooks.json and removed after it, and uninstall works without either.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use capture::files;
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use crate::Site;
+use crate::hooks_json::Displaced;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Record {
+    pub version: u32,
+    /// Null if there was no hooks.json.
+    pub backup: Option<PathBuf>,
+    pub original_sha256: Option<String>,
+    pub installed_sha256: Option<String>,
+    pub displaced: Displaced,
+    /// What `--trust` wrote, by trust key.
+    pub trusted: BTreeMap<String, Trusted>,
+    /// Codex had no config.toml before we or `--trust` wrote to it.
+    pub created_config: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Trusted {
+    pub hash: String,
+    /// What the user trusted at this position before.
+    pub replaced: Option<String>,
+}
+
+pub fn sha256(bytes: &[u8]) -> String {
+    Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+impl Site {
+    pub(crate) fn pointer_path(&self) -> PathBuf {
+        self.codex_home.join("hooks-codex-install.json")
+    }
+
+    pub(crate) fn backup_path(&self) -> PathBuf {
+        self.codex_home.join("hooks.json.hooks-codex-backup")
+    }
+
+    /// `None` if it is missing or damaged.
+    pub(crate) fn record(&self) -> Option<Record> {
+        serde_json::from_slice(&std::fs::read(self.pointer_path()).ok()?).ok()
+    }
+
+    pub(crate) fn save_record(&self, record: &Record) -> Result<()> {
+        let record = Record { version: 1, ..record.clone() };
+        if self.record().as_ref() == Some(&record) {
+            return Ok(());
+        }
+        files::replace(&self.pointer_path(), format!("{}\n", serde_json::to_string_pretty(&record)?).as_bytes())
+    }
+
+    /// `None` if it is missing, or not what the pointer says was saved.
+    pub(crate) fn backup(&self, record: Option<&Record>) -> Option<Vec<u8>> {
+        let expected = record.and_then(|record| record.original_sha256.as_ref());
+        std::fs::read(self.backup_path())
+            .ok()
+            .filter(|bytes| expected.is_none_or(|expected| *expected == sha256(bytes)))
+    }
+}

@@ -1,0 +1,71 @@
+//! Edits a TOML file and keeps its comments, layout and line ends.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, anyhow};
+use capture::files;
+use toml_edit::{DocumentMut, Item, Table, TableLike};
+
+/// An empty document if there is no file.
+pub fn read(path: &Path) -> Result<DocumentMut> {
+    parse(path, &text(path)?)
+}
+
+/// Writes only if `change` changed something. True if it did.
+pub fn edit(path: &Path, change: impl FnOnce(&mut DocumentMut) -> Result<()>) -> Result<bool> {
+    let old = text(path)?;
+    let mut document = parse(path, &old)?;
+    let unchanged = document.to_string();
+    change(&mut document).with_context(|| format!("cannot change {}", path.display()))?;
+    let mut new = document.to_string();
+    if new == unchanged {
+        return Ok(false);
+    }
+    if old.contains("\r\n") {
+        new = new.replace("\r\n", "\n").replace('\n', "\r\n");
+    }
+    let mark = if old.starts_with('\u{feff}') { "\u{feff}" } else { "" };
+    files::replace(path, [mark, &new].concat().as_bytes()).map(|()| true)
+}
+
+/// The table at `keys`, created if it is missing.
+pub fn table<'a>(root: &'a mut dyn TableLike, keys: &[&str]) -> Result<&'a mut dyn TableLike> {
+    keys.iter().try_fold(root, |parent, key| {
+        if !parent.contains_key(key) {
+            let mut table = Table::new();
+            table.set_implicit(true);
+            parent.insert(key, Item::Table(table));
+        }
+        parent.get_mut(key).and_then(Item::as_table_like_mut).with_context(|| format!("{key} is not a table"))
+    })
+}
+
+pub fn get<'a>(document: &'a DocumentMut, keys: &[&str]) -> Option<&'a Item> {
+    keys.iter().try_fold(document.as_item(), |item, key| item.get(key))
+}
+
+/// Removes what is at `keys`, and the tables that this leaves empty.
+pub fn remove(table: &mut dyn TableLike, keys: &[&str]) -> Option<Item> {
+    let (key, rest) = keys.split_first()?;
+    if rest.is_empty() {
+        return table.remove(key);
+    }
+    let inner = table.get_mut(key)?.as_table_like_mut()?;
+    let removed = remove(inner, rest)?;
+    if inner.is_empty() {
+        table.remove(key);
+    }
+    Some(removed)
+}
+
+fn text(path: &Path) -> Result<String> {
+    Ok(files::found(fs_err::read_to_string(path))?.unwrap_or_default())
+}
+
+fn parse(path: &Path, text: &str) -> Result<DocumentMut> {
+    // The parser's own message quotes the line, which may hold a key.
+    text.parse().map_err(|error: toml_edit::TomlError| {
+        let line = capture::text::head(text, error.span().map_or(0, |span| span.start)).matches('\n').count() + 1;
+        anyhow!("{} is not valid TOML at line {line}: {}", path.display(), error.message())
+    })
+}
