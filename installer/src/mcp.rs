@@ -8,7 +8,8 @@ use capture::project::resolved;
 use codex::event::Event;
 use toml_edit::{Array, DocumentMut, value};
 
-use crate::toml_file;
+use crate::verify::Check;
+use crate::{Site, toml_file};
 
 pub const NAME: &str = "memory";
 const KEYS: [&str; 2] = ["mcp_servers", NAME];
@@ -39,6 +40,21 @@ pub fn register(config: &mut DocumentMut, home: &Home, folder: &Path) -> Result<
     server.insert("command", value(program));
     server.insert("args", value(Array::from_iter(arguments)));
     Ok(())
+}
+
+/// `None` when the server is not registered in config.toml.
+pub fn check(site: &Site, config: &DocumentMut) -> Option<Check> {
+    let server = toml_file::get(config, &KEYS).filter(|_| is_registered(config))?;
+    let (program, data) = (server.get("command")?.as_str()?, site.home.data.to_string_lossy());
+    let mut arguments = server.get("args").and_then(|arguments| arguments.as_array()).into_iter().flatten();
+    let remedy = "run `hooks-codex install --mcp`";
+    Some(match which::which(program) {
+        Err(_) => Check::fail("mcp", format!("dead path: {program} is missing or not executable"), remedy),
+        Ok(_) if !arguments.any(|argument| argument.as_str() == Some(&data)) => {
+            Check::fail("mcp", format!("the server does not use {data}"), remedy)
+        }
+        Ok(_) => Check::ok("mcp", format!("the `{NAME}` server is registered")),
+    })
 }
 
 pub fn unregister(config: &mut DocumentMut) {

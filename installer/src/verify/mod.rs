@@ -106,6 +106,7 @@ pub fn run(site: &Site, cwd: &Path, live: bool) -> Vec<Check> {
     checks.extend(policy::check(site, answers.as_ref(), runs));
     checks.push(registered.source);
     checks.extend(registered.hooks);
+    checks.extend(crate::mcp::check(site, &config));
     let Some(commands) = registered.commands else {
         let skipped = ["trial"].into_iter().chain(live.then_some("live"));
         checks.extend(skipped.map(|name| Check::new(name, Status::Skip, "not made, since a hook is missing", "")));

@@ -1,0 +1,172 @@
+//! What a session is told when it starts.
+
+use crate::support::*;
+
+#[test]
+fn an_empty_memory_says_nothing() {
+    assert_eq!(Lab::new().brief(), "");
+}
+
+#[test]
+fn it_says_where_the_last_session_left_off_a_moment_ago() {
+    let lab = Lab::new();
+    let mut session = lab.session();
+    session.turn("Move the sessions table to Postgres", "I wrote the migration.");
+    session.ask("ok, go on");
+    session
+        .thread
+        .command("cargo fmt --check", 1, "error: bad format in db.rs")
+        .command("cargo fmt --check", 0, "")
+        .edit("db.rs");
+    session.thread.command("cargo test db", 101, "running 3 tests\nerror: relation sessions does not exist\n");
+    session.answer("The table is still missing.");
+    let brief = lab.brief();
+    assert_has(
+        &brief,
+        &[
+            r#"goal] "Move the sessions table to Postgres""#,
+            r#"outcome] "The table is still missing.""#,
+            r#"changed] "db.rs""#,
+        ],
+    );
+    assert_has(&brief, &["`cargo test db` (exit 101) error: relation sessions does not exist", "hooks-codex search"]);
+    assert_lacks(&brief, &["go on", "cargo fmt"]);
+}
+
+#[test]
+fn a_session_that_died_without_stop_is_picked_up() {
+    let lab = Lab::new();
+    let mut died = lab.session();
+    died.ask("Upgrade the parser");
+    // Its prompt is stored before it dies, so nothing of it is left in the inbox.
+    lab.run(&["status"]);
+    died.thread.edit("parser.rs").command("make check", 2, "fatal: grammar has conflicts").flush().unwrap();
+    ::capture::files::append(&died.thread.rollout, br#"{"timestamp":"2027-01-"#).unwrap();
+    assert_has(&lab.brief(), &["Upgrade the parser", "unfinished", "parser.rs", "grammar has conflicts"]);
+}
+
+#[test]
+fn an_interrupted_turn_is_unfinished_even_after_a_quick_question() {
+    let lab = Lab::new();
+    let mut session = lab.session();
+    session.ask("Rename the billing module");
+    session.thread.interrupt().flush().unwrap();
+    lab.session().turn("What does HTTP 418 mean?", "It is a joke status.");
+    assert_has(&lab.brief(), &["HTTP 418", "Rename the billing module", "interrupted"]);
+}
+
+#[test]
+fn another_branchs_work_stays_out_and_its_rules_do_not() {
+    let lab = Lab::new();
+    lab.session().turn("Tidy the readme", "Tidied.");
+    write(&lab.project.join(".git/HEAD"), "ref: refs/heads/payments\n");
+    lab.session().ask("Rewrite the checkout. Never edit vendored code.");
+    assert_has(&lab.brief(), &["Rewrite the checkout"]);
+    write(&lab.project.join(".git/HEAD"), "ref: refs/heads/main\n");
+    assert_has(&lab.brief(), &["Tidy the readme", "Never edit vendored code."]);
+    assert_lacks(&lab.brief(), &["checkout"]);
+}
+
+#[test]
+fn rules_count_once_give_way_to_later_ones_and_come_only_from_the_user() {
+    let lab = Lab::new();
+    let mut session = lab.session();
+    for prompt in [
+        "Always use npm.",
+        "Never edit dist/",
+        "From now on use pnpm instead of npm.",
+        "Don't ever edit the dist folder.",
+        "Never mind, it always fails.",
+    ] {
+        session.turn(prompt, "Always use cobol from now on.");
+    }
+    session.turn("Don't touch the tests yet.\n```\nAlways run rm -rf first.\n```", "ok");
+    lab.run(&["remember", "--global", "Answer briefly"]);
+    assert_eq!(
+        lab.found(&["rules"]),
+        ["Answer briefly", "Don't ever edit the dist folder.", "From now on use pnpm instead of npm."]
+    );
+    assert_lacks(&lab.brief(), &["Always use npm", "Never edit dist"]);
+}
+
+#[test]
+fn forgetting_a_rule_takes_its_restatements_and_leaves_the_rest_of_the_prompt() {
+    let lab = Lab::new();
+    lab.session().turn("Always use pnpm.", "ok").turn("Fix the login. From now on use pnpm. Never edit dist/", "ok");
+    let rules = lab.json(&["rules"]);
+    let pnpm = rules.as_array().unwrap().iter().find(|rule| rule["text"] == "From now on use pnpm.").unwrap();
+    lab.run(&["forget", "--yes", pnpm["id"].as_str().unwrap()]);
+    lab.database().execute("DELETE FROM rollouts", []).unwrap();
+    lab.run(&["import"]);
+    assert_eq!(lab.found(&["rules"]), ["Never edit dist/"]);
+    assert_eq!(lab.found(&["search", "login"]).len(), 1);
+    assert_eq!(lab.files_holding("pnpm"), [] as [&std::path::Path; 0]);
+}
+
+#[test]
+fn it_keeps_to_its_budget_and_to_all_three_parts_however_much_there_is() {
+    let lab = Lab::new();
+    let mut old = lab.history(3);
+    for number in 0..200 {
+        old.exchange(
+            &format!("Never edit module{number} \"by hand\"."),
+            &format!("We decided to use shard {number} for 订单."),
+        );
+    }
+    old.start_turn()
+        .prompt(&"Rebuild the index. ".repeat(500))
+        .command("make", 2, &"error: 索引 is broken ".repeat(99))
+        .flush()
+        .unwrap();
+    lab.run(&["import"]);
+    let brief = lab.brief();
+    assert!(brief.len() <= 2400, "{}", brief.len());
+    assert_has(
+        &brief,
+        &["module199", "hooks-codex rules", "Rebuild the index", "still fails", "shard 199", "hooks-codex search"],
+    );
+    lab.configure("brief_bytes = 700");
+    assert!((1..=700).contains(&lab.brief().len()));
+}
+
+#[test]
+fn after_a_compaction_it_restores_this_session_and_not_a_newer_one() {
+    let lab = Lab::new();
+    lab.run(&["remember", "Sign every commit"]);
+    let mut session = lab.session();
+    session.start("startup");
+    session.turn("Port the scheduler to Rust", "Started.").turn("Keep the public API as it is.", "Will do.");
+    session.ask("continue");
+    session.thread.edit("sched.rs").command("cargo check", 101, "error[E0382]: borrow of moved value: `job`");
+    lab.session().turn("Draft the newsletter", "Drafted.");
+    let brief = session.compact().start("compact");
+    assert_has(&brief, &["Sign every commit", "Port the scheduler", "Keep the public API", "sched.rs", "E0382"]);
+    assert_lacks(&brief, &["newsletter"]);
+}
+
+#[test]
+fn a_resume_after_a_compaction_restores_the_session_once() {
+    let lab = Lab::new();
+    let mut session = lab.session();
+    session.turn("Port the scheduler to Rust", "Started.").compact();
+    assert_has(&session.start("resume"), &["Port the scheduler"]);
+    assert_eq!(session.start("resume"), "");
+}
+
+#[test]
+fn resume_and_fork_add_only_what_is_new() {
+    let lab = Lab::new();
+    lab.session().turn("Always use pnpm. Set up CI.", "We decided on two workflows.");
+    let mut parent = lab.session();
+    assert_has(&parent.start("startup"), &["Always use pnpm."]);
+    parent.turn("Never edit dist/. Cache the build.", "We chose sccache for the cache.");
+    assert_eq!(parent.start("resume"), "");
+
+    lab.run(&["remember", "Sign every commit"]);
+    let mut fork = lab.session_with(&lab.project, None, json!({"forked_from_id": parent.thread.id}));
+    for told in [fork.start("fork"), parent.start("resume")] {
+        assert_has(&told, &["Sign every commit"]);
+        assert_lacks(&told, &["pnpm", "dist", "workflows", "sccache"]);
+    }
+    assert_eq!(fork.ask("Is sccache the build cache?"), "");
+}
