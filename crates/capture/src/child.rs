@@ -36,12 +36,33 @@ impl Child {
 
     /// All of its output.
     pub fn read(&mut self, deadline: Instant) -> Result<Vec<u8>> {
+        self.read_until(deadline, |_| false)
+    }
+
+    /// Its output up to a line end, without waiting for it to exit.
+    pub fn read_line(&mut self, deadline: Instant) -> Result<Vec<u8>> {
+        self.read_until(deadline, |output| output.ends_with(b"\n"))
+    }
+
+    fn read_until(&mut self, deadline: Instant, is_whole: fn(&[u8]) -> bool) -> Result<Vec<u8>> {
         let stdout = self.0.stdout.take().context("its output was already read")?;
-        match pipe::read(stdout, OUTPUT_LIMIT, deadline)? {
+        match pipe::read(stdout, OUTPUT_LIMIT, deadline, is_whole)? {
             (output, End::Closed) => Ok(output),
             (_, End::TimedOut) => bail!("it did not answer in time"),
             (_, End::TooLong) => bail!("it printed more than {} MB", OUTPUT_LIMIT >> 20),
         }
+    }
+
+    /// Kills it without waiting for its end, for a caller that is about to exit itself.
+    pub fn abandon(mut self) {
+        self.kill();
+        std::mem::forget(self);
+    }
+
+    fn kill(&mut self) {
+        #[cfg(unix)]
+        let _ = rustix::process::kill_process_group(rustix::process::Pid::from_child(&self.0), rustix::process::Signal::KILL);
+        let _ = self.0.kill();
     }
 
     pub fn wait(&mut self, deadline: Instant) -> Result<ExitStatus> {
@@ -59,12 +80,7 @@ impl Child {
 
 impl Drop for Child {
     fn drop(&mut self) {
-        #[cfg(unix)]
-        let _ = rustix::process::kill_process_group(
-            rustix::process::Pid::from_child(&self.0),
-            rustix::process::Signal::KILL,
-        );
-        let _ = self.0.kill();
+        self.kill();
         let _ = self.0.wait();
     }
 }

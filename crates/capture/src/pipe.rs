@@ -11,9 +11,9 @@ pub enum End {
     TooLong,
 }
 
-/// Reads to the end. Past `limit` the rest is drained and nothing is kept. The deadline bounds
+/// Reads to the end, or until the input `is_whole`. Past `limit` the rest is drained and nothing is kept. The deadline bounds
 /// waiting only, so input that is already there is still read after it.
-pub fn read(source: impl Source, limit: usize, deadline: Instant) -> io::Result<(Vec<u8>, End)> {
+pub fn read(source: impl Source, limit: usize, deadline: Instant, is_whole: fn(&[u8]) -> bool) -> io::Result<(Vec<u8>, End)> {
     let mut source = platform::Reader::new(source);
     let mut bytes = Vec::new();
     let mut end = End::Closed;
@@ -30,7 +30,7 @@ pub fn read(source: impl Source, limit: usize, deadline: Instant) -> io::Result<
             _ if end == End::TooLong && (count == Some(0) || Instant::now() >= deadline) => {
                 return Ok((Vec::new(), end));
             }
-            Some(0) => return Ok((bytes, end)),
+            Some(count) if count == 0 || (end == End::Closed && is_whole(&bytes)) => return Ok((bytes, end)),
             None if end == End::Closed => return Ok((bytes, End::TimedOut)),
             _ => {}
         }

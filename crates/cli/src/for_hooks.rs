@@ -20,11 +20,13 @@ pub fn answer() -> Result<()> {
         anyhow::Ok(recall::answer(&Home::from_env()?, &request)?.text())
     };
     let answer: Answer = recalled().map_err(|error| format!("{:#}", store::explain(error)));
-    Ok(io::stdout().write_all(&serde_json::to_vec(&answer)?)?)
+    Ok(io::stdout().write_all((serde_json::to_string(&answer)? + "\n").as_bytes())?)
 }
 
 /// Its caller names the folders, since an MCP server does not have them in its environment.
 pub fn ingest() -> Result<()> {
+    // A new process starts on its parent's core. Stepping aside lets the hook exit first.
+    std::thread::sleep(Duration::from_millis(1));
     let given = |index| std::env::args_os().nth(index).map(Into::into);
     let home = given(2).zip(given(3)).map_or_else(Home::from_env, |(data, config)| Ok(Home { data, config }))?;
     // The session's folder may be deleted or unmounted while this runs.

@@ -70,7 +70,7 @@ fn serve(event: Event) -> Option<String> {
 }
 
 fn read_payload(deadline: Instant, allowed: Duration) -> Result<Payload> {
-    let (bytes, end) = pipe::read(io::stdin(), STDIN_LIMIT, deadline)?;
+    let (bytes, end) = pipe::read(io::stdin(), STDIN_LIMIT, deadline, |_| false)?;
     match (Payload::parse(&bytes), end) {
         (_, End::TooLong) => bail!("the event is larger than {} MB and was not captured", STDIN_LIMIT >> 20),
         (Err(_), End::TimedOut) => bail!("stdin held no whole event after {} ms", allowed.as_millis()),

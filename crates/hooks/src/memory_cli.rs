@@ -3,7 +3,7 @@
 use std::process::Command;
 use std::time::Instant;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use capture::child::Child;
 use capture::home;
 use capture::recall::{self, Answer, Request};
@@ -23,11 +23,19 @@ impl MemoryCli {
 
     pub fn answer(self, deadline: Instant) -> Result<String> {
         let mut child = self.0?;
-        let output = child.read(deadline).context("the memory CLI was stopped")?;
-        let answer: Answer = serde_json::from_slice(&output).map_err(|_| match child.wait(deadline) {
-            Ok(status) => anyhow!("the memory CLI gave no answer ({status})"),
-            Err(_) => anyhow!("the memory CLI gave no answer"),
-        })?;
+        let output = match child.read_line(deadline) {
+            Ok(output) => output,
+            Err(error) => {
+                // A child that hangs on a dead disk does not even die at once.
+                child.abandon();
+                return Err(error).context("the memory CLI was stopped");
+            }
+        };
+        let Ok(answer) = serde_json::from_slice::<Answer>(&output) else {
+            let status = child.wait(deadline).map(|status| format!(" ({status})")).unwrap_or_default();
+            bail!("the memory CLI gave no answer{status}");
+        };
+        child.abandon();
         let context = answer.map_err(anyhow::Error::msg)?;
         ensure!(context.len() <= codex::event::CONTEXT_LIMIT, "the memory CLI gave more context than Codex takes");
         Ok(context)

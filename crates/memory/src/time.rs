@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 use jiff::civil::{Date, DateTime};
-use jiff::tz::TimeZone;
+use jiff::tz::Offset;
 use serde::{Deserialize, Deserializer, Serializer};
 
 pub fn timestamp(at: i64) -> Timestamp {
@@ -10,7 +10,7 @@ pub fn timestamp(at: i64) -> Timestamp {
 }
 
 pub fn local(at: i64) -> DateTime {
-    TimeZone::system().to_datetime(timestamp(at))
+    offset(timestamp(at)).to_datetime(timestamp(at))
 }
 
 pub fn date(at: i64) -> String {
@@ -22,7 +22,26 @@ pub fn date_and_time(at: i64) -> String {
 }
 
 pub fn start_of(day: Date) -> Option<i64> {
-    Some(day.to_zoned_datetime(TimeZone::system()).ok()?.timestamp().as_millisecond())
+    let midnight = |offset: Offset| offset.to_timestamp(day.at(0, 0, 0, 0)).ok();
+    // The first guess is near enough to find the offset that holds on that day.
+    Some(midnight(offset(midnight(offset(midnight(Offset::UTC)?))?))?.as_millisecond())
+}
+
+/// The C library reads one file for this. jiff lists the whole zone database, which takes a millisecond.
+#[cfg(unix)]
+fn offset(at: Timestamp) -> Offset {
+    // SAFETY: zero is a valid `tm`, both pointers outlive the call, and we never change the environment.
+    let local = unsafe {
+        let mut local = std::mem::zeroed();
+        libc::localtime_r(&(at.as_second() as _), &mut local);
+        local
+    };
+    Offset::from_seconds(local.tm_gmtoff as i32).unwrap_or(Offset::UTC)
+}
+
+#[cfg(not(unix))]
+fn offset(at: Timestamp) -> Offset {
+    jiff::tz::TimeZone::system().to_offset(at)
 }
 
 /// With `#[serde(with)]`, a time is RFC 3339.

@@ -27,6 +27,12 @@ const SENTENCE_DISCOUNT: f32 = 0.9;
 const PHRASE_EVIDENCE: f32 = 0.2;
 /// Frames with more words than this match more by chance.
 const PLAIN_LENGTH: f32 = 25.0;
+const LENGTH_PENALTY: f32 = 0.05;
+const WINDOW_WORDS: f32 = 40.0;
+const SCATTERED_SHARE: f32 = 0.5;
+const NEARBY_SHARE: f32 = 0.5;
+const CHANCE_FRAMES: f32 = 20.0;
+const LEAST_MATCHED: f32 = 1.7;
 
 pub fn write(store: &Store, project: &Project, prompt: &str, held: &Held, context: &mut Context) -> Result<()> {
     let query = Query::new(prompt);
@@ -91,9 +97,12 @@ pub fn write(store: &Store, project: &Project, prompt: &str, held: &Held, contex
 /// terms and against what chance would turn up in a memory of this size.
 fn evidence(project: &Project, query: &Query, ranking: &Ranking, hit: &Hit) -> f32 {
     let mut share = vec![0.0; query.terms.len()];
-    hit.nearby.iter().for_each(|term| share[*term] = 0.5);
-    hit.matches.iter().for_each(|found| share[found.term] = 1.0);
-    let chance = idf(project.frames as f32 + 20.0, 0.0);
+    hit.nearby.iter().for_each(|term| share[*term] = NEARBY_SHARE);
+    hit.matches.iter().for_each(|found| share[found.term] = SCATTERED_SHARE);
+    query::densest(&hit.matches, |term| ranking.rarity[term], |first, next| next.position - first.position < WINDOW_WORDS as usize)
+        .iter()
+        .for_each(|found| share[found.term] = 1.0);
+    let chance = idf(project.frames as f32 + CHANCE_FRAMES, 0.0);
     let of = |mut terms: Vec<usize>, phrases: f32| {
         terms.sort_unstable();
         terms.dedup();
@@ -101,7 +110,7 @@ fn evidence(project: &Project, query: &Query, ranking: &Ranking, hit: &Hit) -> f
             terms.iter().filter(|term| share[**term] > 0.0).map(|term| query.terms[*term].weight).sum();
         let matched: f32 = terms.iter().map(|term| share[*term] * ranking.rarity[*term]).sum();
         let total: f32 = terms.iter().map(|term| ranking.rarity[*term]).sum();
-        if weight_matched < 1.7 {
+        if weight_matched < LEAST_MATCHED {
             0.0
         } else {
             (matched + PHRASE_EVIDENCE * phrases.min(matched)) / (total * chance).sqrt()
@@ -113,7 +122,7 @@ fn evidence(project: &Project, query: &Query, ranking: &Ranking, hit: &Hit) -> f
         .filter(|terms| terms.len() >= 2)
         .map(|terms| SENTENCE_DISCOUNT * of(terms.clone(), hit.phrases));
     sentences.fold(of((0..query.terms.len()).collect(), hit.phrases), f32::max)
-        / (hit.words / PLAIN_LENGTH).max(1.0).powf(0.1)
+        / (hit.words / PLAIN_LENGTH).max(1.0).powf(LENGTH_PENALTY)
 }
 
 /// The reply that followed a prompt, past any steering.

@@ -98,22 +98,35 @@ impl Query {
     }
 }
 
+/// The first run of matches whose distinct terms are worth most, among those that `fit` together.
+pub fn densest(matches: &[Match], worth: impl Fn(usize) -> f32, fit: impl Fn(&Match, &Match) -> bool) -> &[Match] {
+    let mut counts = vec![0u32; matches.iter().map(|found| found.term + 1).max().unwrap_or(0)];
+    let (mut best, mut best_value, mut value, mut start) = (0..0, 0.0, 0.0, 0);
+    for (index, next) in matches.iter().enumerate() {
+        counts[next.term] += 1;
+        value += if counts[next.term] == 1 { worth(next.term) } else { 0.0 };
+        while start < index && (!fit(&matches[start], next) || counts[matches[start].term] > 1) {
+            let term = matches[start].term;
+            counts[term] -= 1;
+            value -= if counts[term] == 0 { worth(term) } else { 0.0 };
+            start += 1;
+        }
+        // The margin keeps rounding from passing for a gain.
+        if value > best_value + 1e-3 {
+            (best, best_value) = (start..index + 1, value);
+        }
+    }
+    &matches[best]
+}
+
 /// The stretch of up to `bytes` that holds the most of the matched terms, by their `worth`.
 pub fn passage(text: &str, matches: &[Match], worth: impl Fn(usize) -> f32, bytes: usize) -> String {
     if text.len() <= bytes {
         return text.to_owned();
     }
     let lead = WINDOW_LEAD.min(bytes / 3);
-    let value = |first: usize| {
-        let end = matches[first].range.start + bytes - lead;
-        let mut terms: Vec<_> =
-            matches[first..].iter().take_while(|found| found.range.end <= end).map(|found| found.term).collect();
-        terms.sort_unstable();
-        terms.dedup();
-        terms.into_iter().map(&worth).sum::<f32>()
-    };
-    let best = (0..matches.len()).rev().map(|first| (value(first), first)).max_by(|a, b| a.0.total_cmp(&b.0));
-    let anchor = best.map_or(0, |(_, first)| matches[first].range.start);
+    let best = densest(matches, worth, |first, next| next.range.end <= first.range.start + bytes - lead);
+    let anchor = best.first().map_or(0, |first| first.range.start);
     let before = text::tail(&text[..anchor], lead);
     let sentence = before.rfind('\n').max(before.rfind(". ").map(|at| at + 1));
     match sentence.or(before.find(' ')).filter(|_| before.len() < anchor) {

@@ -27,23 +27,25 @@ pub struct Store {
 impl Store {
     /// A snapshot for reading. An empty one when nothing was ever stored.
     pub fn read(home: &Home, wait: Duration) -> Result<Self> {
-        let [path, wal, _] = home.store_files();
+        let [path, wal, shm] = home.store_files();
         if !path.exists() {
             return Self::empty();
         }
-        let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_NO_MUTEX;
-        let snapshot = |db: Connection| {
+        let snapshot = |parameters: &str| {
+            let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_NO_MUTEX | OpenFlags::SQLITE_OPEN_URI;
+            let db = Connection::open_with_flags(uri(&path, parameters), flags)?;
             db.busy_timeout(wait)?;
-            db.execute_batch("BEGIN")?;
+            // Reusing a few pages of memory is quicker than touching new ones.
+            db.execute_batch("BEGIN; PRAGMA cache_size = 24")?;
             anyhow::Ok((version(&db)?, Self { db }))
         };
-        let (version, store) = match snapshot(Connection::open_with_flags(&path, flags)?) {
-            // A read-only sandbox cannot create a missing WAL. Without one, the file holds everything.
-            Err(error)
-                if matches!(code(&error), Some(ErrorCode::CannotOpen | ErrorCode::ReadOnly)) && !wal.exists() =>
-            {
-                snapshot(Connection::open_with_flags(immutable_uri(&path), flags | OpenFlags::SQLITE_OPEN_URI)?)?
-            }
+        // A reader that may write the WAL's index file rebuilds it on every open.
+        let (version, store) = match snapshot(if shm.exists() { "readonly_shm=1" } else { "" }) {
+            Err(error) if is_unwritable(&error) => match snapshot("") {
+                // A read-only sandbox cannot create a missing WAL. Without one, the file holds everything.
+                Err(error) if is_unwritable(&error) && !wal.exists() => snapshot("immutable=1")?,
+                opened => opened?,
+            },
             opened => opened?,
         };
         ensure!(version == 0 || version == MIGRATIONS.len(), "the store awaits an upgrade; run `hooks-codex status`");
@@ -144,8 +146,13 @@ fn version(db: &Connection) -> Result<usize> {
     Some(version as usize).filter(|version| *version <= MIGRATIONS.len()).context(NewerStore)
 }
 
-pub fn immutable_uri(path: &Path) -> String {
-    format!("file:{}?immutable=1", path.to_string_lossy().replace('%', "%25").replace('?', "%3f").replace('#', "%23"))
+fn is_unwritable(error: &anyhow::Error) -> bool {
+    matches!(code(error), Some(ErrorCode::CannotOpen | ErrorCode::ReadOnly))
+}
+
+fn uri(path: &Path, parameters: &str) -> String {
+    let path = path.to_string_lossy().replace('%', "%25").replace('?', "%3f").replace('#', "%23");
+    format!("file:{}{path}?{parameters}", if path.starts_with('/') { "//" } else { "" })
 }
 
 #[cfg(test)]
