@@ -14,7 +14,8 @@ fn main() -> std::io::Result<()> {
     if !native || variable("PROFILE") != "release" || !variable("HOOKS_CODEX_DYNAMIC").is_empty() {
         return Ok(());
     }
-    let [Some(c), Some(m), Some(unwind), Some(gcc)] = ["libc.a", "libm.a", "libgcc_eh.a", "libgcc.a"].map(archive) else {
+    let [Some(c), Some(m), Some(unwind), Some(gcc)] = ["libc.a", "libm.a", "libgcc_eh.a", "libgcc.a"].map(archive)
+    else {
         return Ok(());
     };
     // rustc asks for these libraries by name. A linker script of that name, found first, answers with the archives.

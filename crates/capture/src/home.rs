@@ -26,6 +26,11 @@ pub enum Entry {
     KnownErrors,
     Plugin,
     Page,
+    Chats,
+    Sync,
+    Forwarded,
+    Events,
+    Held,
 }
 
 impl Entry {
@@ -43,6 +48,11 @@ impl Entry {
         Self::KnownErrors,
         Self::Plugin,
         Self::Page,
+        Self::Chats,
+        Self::Sync,
+        Self::Forwarded,
+        Self::Events,
+        Self::Held,
     ];
 
     fn name(self) -> &'static str {
@@ -60,6 +70,11 @@ impl Entry {
             Self::KnownErrors => "known-errors",
             Self::Plugin => "plugin",
             Self::Page => "view.html",
+            Self::Chats => "chats",
+            Self::Sync => "sync",
+            Self::Forwarded => "forwarded.json",
+            Self::Events => "events",
+            Self::Held => "held",
         }
     }
 }

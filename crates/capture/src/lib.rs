@@ -4,6 +4,7 @@
 pub mod block;
 pub mod child;
 pub mod errors;
+pub mod extension;
 pub mod files;
 pub mod gate;
 mod git;

@@ -13,7 +13,12 @@ pub enum End {
 
 /// Reads to the end, or until the input `is_whole`. Past `limit` the rest is drained and nothing is kept. The deadline bounds
 /// waiting only, so input that is already there is still read after it.
-pub fn read(source: impl Source, limit: usize, deadline: Instant, is_whole: fn(&[u8]) -> bool) -> io::Result<(Vec<u8>, End)> {
+pub fn read(
+    source: impl Source,
+    limit: usize,
+    deadline: Instant,
+    is_whole: fn(&[u8]) -> bool,
+) -> io::Result<(Vec<u8>, End)> {
     let mut source = platform::Reader::new(source);
     let mut bytes = Vec::new();
     let mut end = End::Closed;

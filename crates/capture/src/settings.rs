@@ -6,6 +6,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow, ensure};
 use serde::Deserialize;
 
+use crate::extension::{self, Extension, Lifecycle};
 use crate::files;
 use crate::home::{self, Home};
 
@@ -24,6 +25,7 @@ pub struct Settings {
     pub retention_days: Option<u32>,
     pub allow_destructive_actions: Permission,
     pub hive_mind: HiveMind,
+    pub extension: Vec<Extension>,
 }
 
 impl Default for Settings {
@@ -37,6 +39,7 @@ impl Default for Settings {
             retention_days: None,
             allow_destructive_actions: Permission::Never,
             hive_mind: HiveMind::default(),
+            extension: Vec::new(),
         }
     }
 }
@@ -80,7 +83,22 @@ impl Settings {
         for folder in &mut settings.exclude {
             *folder = absolute("exclude", folder)?;
         }
+        for (key, path) in
+            [("cli_path", &mut settings.hive_mind.cli_path), ("node_path", &mut settings.hive_mind.node_path)]
+        {
+            *path = path.as_deref().map(|path| absolute(key, path)).transpose()?;
+        }
+        extension::check(&settings.extension)?;
         Ok(settings)
+    }
+
+    /// Whether ingest has more to do once frames are stored.
+    pub fn passes_on(&self) -> bool {
+        !self.extension.is_empty() || self.hive_mind.cli_path.is_some()
+    }
+
+    pub fn extensions(&self, event: Lifecycle) -> impl Iterator<Item = &Extension> {
+        self.extension.iter().filter(move |extension| extension.events.contains(&event))
     }
 
     pub fn deadline(&self) -> Duration {
@@ -88,12 +106,15 @@ impl Settings {
     }
 }
 
-/// Expands `~`. A relative path would mean another place in every session, so it is refused.
+/// A relative path would mean another place in every session, so it is refused.
 pub fn absolute(key: &str, path: &Path) -> Result<PathBuf> {
-    let path = match path.strip_prefix("~") {
-        Ok(rest) => home::user_home().context("no home folder for ~")?.join(rest),
-        Err(_) => path.to_owned(),
-    };
+    let path = expand(path)?;
     ensure!(path.has_root(), "{key}: {} must be an absolute path or start with ~/", path.display());
     Ok(path)
+}
+
+/// Puts the home folder in place of a leading `~`.
+pub fn expand(path: &Path) -> Result<PathBuf> {
+    let Ok(rest) = path.strip_prefix("~") else { return Ok(path.to_owned()) };
+    Ok(home::user_home().context("no home folder for ~")?.join(rest))
 }

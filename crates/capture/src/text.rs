@@ -44,7 +44,23 @@ pub fn printable(text: &str) -> String {
 }
 
 pub fn one_line(text: &str) -> String {
-    printable(&text.split_whitespace().collect::<Vec<_>>().join(" "))
+    let is_plain = |line: &str| line.bytes().all(|byte| (b' '..=b'~').contains(&byte));
+    if is_plain(text) && !text.contains("  ") {
+        return text.trim().to_owned();
+    }
+    let line = text.split_whitespace().collect::<Vec<_>>().join(" ");
+    if is_plain(&line) { line } else { printable(&line) }
+}
+
+/// The phrases of a `|`-separated list. `str::split` is built for long stretches, and slow on these.
+pub fn phrases(list: &str) -> impl Iterator<Item = &str> {
+    let mut rest = Some(list);
+    std::iter::from_fn(move || {
+        let list = rest?;
+        let end = list.bytes().position(|byte| byte == b'|');
+        rest = end.map(|end| &list[end + 1..]);
+        Some(&list[..end.unwrap_or(list.len())])
+    })
 }
 
 /// Whether `word` is in a space-separated list. Such lists, unlike arrays of strings, cost the
@@ -57,11 +73,11 @@ pub fn listed(list: &str, word: &str) -> bool {
 }
 
 /// Whether `text` holds any of the `|`-separated phrases.
-pub fn mentions(text: &str, phrases: &str) -> bool {
-    phrases.split('|').any(|phrase| text.contains(phrase))
+pub fn mentions(text: &str, list: &str) -> bool {
+    phrases(list).any(|phrase| text.contains(phrase))
 }
 
 /// What follows the first of the `|`-separated phrases that `text` starts with.
-pub fn after_any<'a>(text: &'a str, phrases: &str) -> Option<&'a str> {
-    phrases.split('|').find_map(|phrase| text.strip_prefix(phrase))
+pub fn after_any<'a>(text: &'a str, list: &str) -> Option<&'a str> {
+    phrases(list).find_map(|phrase| text.strip_prefix(phrase))
 }

@@ -4,9 +4,11 @@ use std::io::{self, Read, Write};
 use std::time::Duration;
 
 use anyhow::Result;
-use capture::home::Home;
+use capture::home::{Entry, Home};
 use capture::recall::{Answer, Request};
-use memory::write::ingest;
+use capture::settings::Settings;
+use capture::{files, health};
+use memory::write::{ingest, observers};
 use memory::{recall, store};
 
 /// Whatever hangs, ingest ends after this. Its work is committed in batches, and the next one goes on.
@@ -35,5 +37,20 @@ pub fn ingest() -> Result<()> {
         std::thread::sleep(INGEST_LIFE);
         std::process::exit(1);
     });
-    ingest::run(&home)
+    ingest::run(&home)?;
+    pass_on(&home)
+}
+
+/// What follows ingest runs under locks of its own, so that neither the store nor one part waits for another.
+fn pass_on(home: &Home) -> Result<()> {
+    let settings = Settings::load(home)?;
+    let exclusively = |part: &str, is_due: &dyn Fn() -> bool, work: &dyn Fn() -> Result<()>| {
+        // Asked again once the lock is gone, so work that arrived meanwhile is not left waiting.
+        while is_due() {
+            let Some(_lock) = files::lock(&home.path(Entry::Locks).join(part), Duration::ZERO)? else { break };
+            health::track(home, part, work())?;
+        }
+        anyhow::Ok(())
+    };
+    exclusively("observers", &|| observers::are_waiting(home), &|| observers::deliver(home, &settings))
 }

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use anyhow::Result;
+use capture::extension::{self, Lifecycle};
 use capture::gate::Gate;
 use capture::health::{self, Fault};
 use capture::home::Home;
@@ -11,7 +12,8 @@ use capture::inbox::{self, Captured, Record};
 use capture::project::Project;
 use capture::recall::{Question, Request};
 use capture::{errors, shell, text};
-use codex::event::{Event, Payload};
+use codex::event::{CONTEXT_LIMIT, Event, Payload};
+use serde_json::json;
 
 use crate::memory_cli::MemoryCli;
 
@@ -70,8 +72,26 @@ impl<'a> Hook<'a> {
         }
         let (project, prompt) = (Project::of(&self.cwd), self.gate.clean(&prompt));
         self.ask(&mut memory, project.clone(), Question::Prompt(prompt.clone()));
+        let (home, gate) = (self.home, self.gate);
+        let mut extensions = gate.settings.extensions(Lifecycle::BeforePromptBuild).peekable();
+        let shared =
+            extensions.peek().is_some() && !gate.is_paused(capture::now()) && !gate.excludes(&self.cwd, &project);
+        let message = shared.then(|| {
+            extension::message(Lifecycle::BeforePromptBuild, &self.session(), &project.id, json!({"text": prompt}))
+        });
         self.capture(project, Captured::Prompt(prompt));
-        self.answer(memory)
+        let calls: Vec<_> = extensions
+            .flat_map(|extension| Some(extension.start(home, message.as_ref()?, Some(self.deadline))))
+            .collect();
+        let mut context = self.answer(memory);
+        for added in calls
+            .into_iter()
+            .filter_map(|call| call.answer(home).ok()?.context)
+            .filter(|added| !added.trim().is_empty())
+        {
+            context = text::clip(format!("{context}\n{added}").trim(), CONTEXT_LIMIT);
+        }
+        context
     }
 
     fn tool_output(&mut self) -> String {

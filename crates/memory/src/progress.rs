@@ -31,6 +31,8 @@ pub struct Progress {
     pub constraints: Vec<u32>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub compacted_at: Option<i64>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub compacted_by_hand: bool,
 }
 
 /// A command that has failed since it last succeeded.
@@ -88,7 +90,9 @@ impl Progress {
                     .extract_if(.., |failing| failing.core.strip_prefix(&core).is_some_and(narrower))
                     .collect();
             }
-            Kind::Compaction => self.compacted_at = Some(frame.at),
+            Kind::Compaction => {
+                (self.compacted_at, self.compacted_by_hand) = (Some(frame.at), frame.text.contains("manual"))
+            }
             _ => {}
         }
         Vec::new()

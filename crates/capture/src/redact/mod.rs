@@ -34,7 +34,7 @@ pub fn secrets(text: &str, extra: Vec<Range<usize>>) -> Cow<'_, str> {
     let mut ranges = extra;
     for rule in RULES {
         let haystack = if rule.match_case { text } else { &lower };
-        for literal in rule.literals.split('|').filter(|literal| pairs.may_hold(literal)) {
+        for literal in text::phrases(rule.literals).filter(|literal| pairs.may_hold(literal)) {
             let mut done = 0;
             for at in memmem::find_iter(haystack.as_bytes(), literal) {
                 let (before, rest) = (text::tail(&text[..at], WINDOW / 4), text::head(&text[at..], WINDOW));

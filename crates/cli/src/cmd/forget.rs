@@ -54,7 +54,7 @@ impl Forget {
         if plan.is_empty() {
             return out.say("Nothing matches.");
         }
-        for frame in plan.frames.values().take(FRAMES_SHOWN) {
+        for frame in plan.frames.values().chain(&plan.held).take(FRAMES_SHOWN) {
             out.heading(frame, "")?;
             out.quote(&text::clip(&text::one_line(&frame.text), 160))?;
         }
@@ -68,7 +68,7 @@ impl Forget {
         plan.set_aside.iter().try_for_each(|path| {
             out.say(format_args!("{} cannot be scrubbed, and is deleted whole", path.display()))
         })?;
-        let what = count(plan.frames.len() + plan.rules.len(), "frame");
+        let what = count(plan.frames.len() + plan.held.len() + plan.rules.len(), "frame");
         if !self.yes {
             out.confirm(&format!("Forget {what}?"))?;
         }

@@ -115,6 +115,7 @@ impl Decoder {
                 let changes: BTreeMap<String, IgnoredAny> = item.get("changes").unwrap_or_default();
                 self.emit(at, id, Item::Edit { files: changes.into_keys().collect() }, out);
             }
+            "FileChange" => self.emit(at, id, Item::Tool { name: "apply_patch".into(), failed: true }, out),
             "McpToolCall" => {
                 let name = format!("mcp__{}__{}", item.tag("server"), item.tag("tool"));
                 self.emit(at, id, Item::Tool { name, failed: !succeeded }, out);

@@ -1,7 +1,7 @@
 //! Reads a thread's rollout file as a stream, from a saved position.
 //!
 //! A position holds no text. Where a record needs two lines (a call and its output), the saved
-//! offset stays before the first, so a record can be read twice but is never missed.
+//! offset stays before the first, and the lines from there on are read again in silence.
 
 mod decode;
 mod raw_call;
@@ -49,7 +49,7 @@ pub enum Item {
     Edit {
         files: Vec<String>,
     },
-    /// A call of an MCP or dynamic tool.
+    /// A call of an MCP or dynamic tool, or a patch that did not apply.
     Tool {
         name: String,
         failed: bool,
@@ -77,6 +77,8 @@ pub struct Record {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Position {
     offset: u64,
+    /// The records of the lines before this have been returned.
+    returned: u64,
     turn: String,
     has_turn_ids: bool,
     /// Set when it is not the header's.
@@ -161,7 +163,12 @@ impl Reader {
         if !line.trim().is_empty() && self.decoder.line(&line, &mut self.ready).is_err() {
             self.damaged_lines += 1;
         }
-        self.decoder.position.offset += length as u64;
+        let position = &mut self.decoder.position;
+        position.offset += length as u64;
+        if position.offset <= position.returned {
+            self.ready.clear();
+        }
+        position.returned = position.returned.max(position.offset);
         Ok(true)
     }
 }

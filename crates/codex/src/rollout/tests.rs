@@ -69,17 +69,13 @@ proptest! {
     #![proptest_config(Config { cases: 64, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
 
     #[test]
-    fn reading_in_two_parts_cut_anywhere_misses_nothing(
+    fn reading_in_two_parts_cut_anywhere_gives_each_record_once(
         file in prop::sample::select(vec![TOOLS, STEERED, LEGACY]),
         cut: prop::sample::Index,
     ) {
         let file = file.as_bytes();
         let (mut records, position) = read(&file[..cut.index(file.len())], Position::default());
-        for record in read(file, position).0 {
-            if !records.contains(&record) {
-                records.push(record);
-            }
-        }
+        records.extend(read(file, position).0);
         prop_assert_eq!(records, read(file, Position::default()).0);
     }
 

@@ -2,27 +2,34 @@
 
 use std::sync::OnceLock;
 
-use foldhash::HashMap;
-
-/// A `|`-separated list of lower-case phrases, indexed by their first word on first use.
+/// A `|`-separated list of lower-case phrases, indexed by their first letter on first use.
 pub struct Phrases {
     list: &'static str,
-    by_first_word: OnceLock<HashMap<&'static str, Vec<&'static str>>>,
+    /// Sorted, with the range of the phrases that start with each byte.
+    index: OnceLock<(Vec<&'static str>, [(u16, u16); 128])>,
 }
 
 impl Phrases {
     pub const fn new(list: &'static str) -> Self {
-        Self { list, by_first_word: OnceLock::new() }
+        Self { list, index: OnceLock::new() }
     }
 
     /// What follows the longest phrase that `words` starts with.
     pub fn strip<'a>(&self, words: &'a str) -> Option<&'a str> {
-        let index = self.by_first_word.get_or_init(|| {
-            let mut index: HashMap<_, Vec<_>> = HashMap::default();
-            self.list.split('|').for_each(|phrase| index.entry(first_word(phrase)).or_default().push(phrase));
-            index
+        let (phrases, ranges) = self.index.get_or_init(|| {
+            let mut phrases: Vec<_> = capture::text::phrases(self.list).collect();
+            phrases.sort_unstable_by_key(|phrase| phrase.as_bytes()[0]);
+            let mut ranges = [(0, 0); 128];
+            for (index, phrase) in (0..).zip(&phrases) {
+                let range = &mut ranges[usize::from(phrase.as_bytes()[0])];
+                *range = (if range.1 == 0 { index } else { range.0 }, index + 1);
+            }
+            (phrases, ranges)
         });
-        let rests = index.get(first_word(words))?.iter().filter_map(|phrase| words.strip_prefix(phrase));
+        let (start, end) = *ranges.get(usize::from(*words.as_bytes().first()?))?;
+        let second = |phrase: &&&str| phrase.len() == 1 || phrase.as_bytes().get(1) == words.as_bytes().get(1);
+        let rests =
+            phrases[start.into()..end.into()].iter().filter(second).filter_map(|phrase| words.strip_prefix(phrase));
         rests.filter(|rest| rest.is_empty() || rest.starts_with(' ')).min_by_key(|rest| rest.len()).map(str::trim_start)
     }
 

@@ -28,17 +28,13 @@ static OFFER: Phrases = Phrases::new(
     "let me know|if you want|if youd like|if you like|would you like|want me to|happy to|feel free|hope this",
 );
 
-/// Cheap stems of the phrases above; most sentences have none and need no closer look.
-const HINTS: &str = "ecid|ecision|chose|ettled|opted|greed| with|l use|s use|witched|picked|e using|tandardi|ixed|he fix|esolved|ause|\
-    bug was|em was|ue was|ow pass|now on|forward|lways|ever";
-
 fn states(phrases: &Phrases, sentence: &str, said: &str) -> bool {
     !sentence.ends_with('?')
         && phrases.split(said).is_some_and(|(before, _)| !DOUBT.occur_in(before.rsplit(',').next().unwrap_or(before)))
 }
 
-fn hinted<'a>(sentences: impl IntoIterator<Item = &'a str>) -> impl Iterator<Item = (&'a str, String)> {
-    sentences.into_iter().filter(|sentence| text::mentions(sentence, HINTS)).map(|sentence| (sentence, words(sentence)))
+fn with_words<'a>(sentences: impl IntoIterator<Item = &'a str>) -> impl Iterator<Item = (&'a str, String)> {
+    sentences.into_iter().map(|sentence| (sentence, words(sentence)))
 }
 
 pub fn importance(reply: &str) -> Importance {
@@ -50,13 +46,13 @@ pub fn importance(reply: &str) -> Importance {
     if prompt::is_chatter(reply) {
         return Importance::Temporary;
     }
-    hinted(prose::sentences(reply)).map(worth).max().unwrap_or(Importance::Normal)
+    with_words(prose::sentences(reply)).map(worth).max().unwrap_or(Importance::Normal)
 }
 
 /// The first of the sentences that states a decision.
 pub fn decision<'a>(sentences: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let decides = |(sentence, said): &(&str, String)| said.split(' ').count() >= 4 && states(&DECISION, sentence, said);
-    hinted(sentences).find(decides).map(|(sentence, _)| sentence)
+    with_words(sentences).find(decides).map(|(sentence, _)| sentence)
 }
 
 /// The sentences that matter most, in their order and within `bytes`: decisions and fixes, then
@@ -65,7 +61,7 @@ pub fn summarise(reply: &str, bytes: usize) -> String {
     if reply.len() <= bytes {
         return reply.to_owned();
     }
-    let sentences = prose::sentences(reply).map(|sentence| (sentence, words(sentence)));
+    let sentences = with_words(prose::sentences(reply));
     let sentences: Vec<_> =
         sentences.filter(|(sentence, said)| !sentence.ends_with(':') && !OFFER.occur_in(said)).collect();
     let mut order: Vec<_> = (0..sentences.len()).collect();

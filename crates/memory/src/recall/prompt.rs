@@ -27,11 +27,16 @@ const SENTENCE_DISCOUNT: f32 = 0.9;
 const PHRASE_EVIDENCE: f32 = 0.2;
 /// Frames with more words than this match more by chance.
 const PLAIN_LENGTH: f32 = 25.0;
-const LENGTH_PENALTY: f32 = 0.05;
-const WINDOW_WORDS: f32 = 40.0;
-const SCATTERED_SHARE: f32 = 0.5;
+const LENGTH_PENALTY: f32 = 0.07;
+/// Terms count fully within one window of words, and less elsewhere in the frame or next to it.
+const WINDOW_WORDS: usize = 40;
+const SCATTERED_SHARE: f32 = 0.3;
 const NEARBY_SHARE: f32 = 0.5;
+/// Even the smallest memory has some room for chance.
 const CHANCE_FRAMES: f32 = 20.0;
+/// At this many frames, a word that memory has never seen counts half against a match.
+const UNSEEN_FRAMES: f32 = 60.0;
+/// Two words, or one and two weak ones.
 const LEAST_MATCHED: f32 = 1.7;
 
 pub fn write(store: &Store, project: &Project, prompt: &str, held: &Held, context: &mut Context) -> Result<()> {
@@ -98,18 +103,24 @@ pub fn write(store: &Store, project: &Project, prompt: &str, held: &Held, contex
 fn evidence(project: &Project, query: &Query, ranking: &Ranking, hit: &Hit) -> f32 {
     let mut share = vec![0.0; query.terms.len()];
     hit.nearby.iter().for_each(|term| share[*term] = NEARBY_SHARE);
-    hit.matches.iter().for_each(|found| share[found.term] = SCATTERED_SHARE);
-    query::densest(&hit.matches, |term| ranking.rarity[term], |first, next| next.position - first.position < WINDOW_WORDS as usize)
-        .iter()
-        .for_each(|found| share[found.term] = 1.0);
+    hit.matches.iter().for_each(|found| share[found.term] = SCATTERED_SHARE.max(share[found.term]));
+    query::densest(
+        &hit.matches,
+        |term| ranking.rarity[term],
+        |first, next| next.position - first.position < WINDOW_WORDS,
+    )
+    .iter()
+    .for_each(|found| share[found.term] = 1.0);
     let chance = idf(project.frames as f32 + CHANCE_FRAMES, 0.0);
+    let unseen = (project.frames as f32 + CHANCE_FRAMES) / (project.frames as f32 + CHANCE_FRAMES + UNSEEN_FRAMES);
     let of = |mut terms: Vec<usize>, phrases: f32| {
         terms.sort_unstable();
         terms.dedup();
         let weight_matched: f32 =
             terms.iter().filter(|term| share[**term] > 0.0).map(|term| query.terms[*term].weight).sum();
         let matched: f32 = terms.iter().map(|term| share[*term] * ranking.rarity[*term]).sum();
-        let total: f32 = terms.iter().map(|term| ranking.rarity[*term]).sum();
+        let total: f32 =
+            terms.iter().map(|term| ranking.rarity[*term] * if ranking.seen[*term] { 1.0 } else { unseen }).sum();
         if weight_matched < LEAST_MATCHED {
             0.0
         } else {

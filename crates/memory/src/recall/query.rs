@@ -93,7 +93,9 @@ impl Query {
 
     fn may_match(&self, word: &str) -> bool {
         let bytes = word.as_bytes();
-        let shares_start = |term: &Term| term.stem.as_bytes().iter().zip(bytes).take(2).all(|(a, b)| a == b);
+        // Stemming rewrites at most the last two letters of what it keeps.
+        let shares_start =
+            |term: &Term| bytes.starts_with(&term.stem.as_bytes()[..term.stem.len().saturating_sub(2).max(1)]);
         (self.initials[usize::from(bytes[0])] && self.terms.iter().any(shares_start)) || terms::is_irregular(word)
     }
 }

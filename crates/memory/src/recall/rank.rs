@@ -14,7 +14,7 @@ use crate::store::postings::{List, Weight, term_key};
 use crate::store::{Project, Store};
 
 const SATURATION: f32 = 1.5;
-const LENGTH_WEIGHT: f32 = 0.8;
+const LENGTH_WEIGHT: f32 = 0.7;
 /// Very short frames gain nothing more from being shorter.
 const SHORTEST: f32 = 0.3;
 const NEIGHBOUR_CREDIT: f32 = 0.1;
@@ -23,7 +23,7 @@ const SESSION_SATURATION: f32 = 1.2;
 const SESSION_LENGTH_WEIGHT: f32 = 0.3;
 /// How much of a term's rarity is counted in sessions rather than frames.
 const SESSION_RARITY: f32 = 0.3;
-const PERIOD_BONUS: f32 = 0.6;
+const PERIOD_BONUS: f32 = 1.0;
 /// People talk about a day for some days after it.
 const PERIOD_SLACK: i64 = 3 * DAY;
 /// Rarity is judged as if the memory held at least this many frames.
@@ -37,6 +37,8 @@ pub struct Ranking {
     pub candidates: Vec<Candidate>,
     /// By term of the query, with its weight.
     pub rarity: Vec<f32>,
+    /// By term, whether any frame has it.
+    pub seen: Vec<bool>,
     /// The term of each bit of a mask.
     pub read: Vec<usize>,
     /// The best frame's own score, by which scores were divided.
@@ -79,10 +81,10 @@ pub fn rank(
     effort: Effort,
     without: Option<SessionKey>,
 ) -> Result<Ranking> {
-    let (rarity, lists) = read_lists(store, project, query, effort.postings)?;
+    let (rarity, seen, lists) = read_lists(store, project, query, effort.postings)?;
     let read = lists.iter().map(|(term, _)| *term).collect();
     if lists.is_empty() {
-        return Ok(Ranking { candidates: Vec::new(), rarity, read, scale: 1.0 });
+        return Ok(Ranking { candidates: Vec::new(), rarity, seen, read, scale: 1.0 });
     }
     let extents = store.extents(project.number)?;
     let strength = strengths(project);
@@ -128,18 +130,24 @@ pub fn rank(
     }
     let age = |candidate: &Candidate| (extents[candidate.key.session().number() as usize].last_hour(), candidate.key);
     candidates.sort_unstable_by(|a, b| b.score.total_cmp(&a.score).then_with(|| age(b).cmp(&age(a))));
-    Ok(Ranking { candidates, rarity, read, scale })
+    Ok(Ranking { candidates, rarity, seen, read, scale })
 }
 
 type Lists = Vec<(usize, List)>;
 
-fn read_lists(store: &Store, project: &Project, query: &Query, mut budget: u32) -> Result<(Vec<f32>, Lists)> {
+fn read_lists(
+    store: &Store,
+    project: &Project,
+    query: &Query,
+    mut budget: u32,
+) -> Result<(Vec<f32>, Vec<bool>, Lists)> {
     let key = |term: usize| term_key(project.number, text::hash(&query.terms[term].stem));
     let mut lists =
         (0..query.terms.len()).map(|term| Ok((term, store.open_block(key(term))?))).collect::<Result<Lists>>()?;
     let total = (project.frames as f32).max(SMALLEST_MEMORY);
     let rarity: Vec<_> =
         lists.iter().map(|(term, list)| query.terms[*term].weight * idf(total, list.count as f32)).collect();
+    let seen = lists.iter().map(|(_, list)| list.count > 0).collect();
     lists.retain(|(_, list)| list.count > 0);
     lists.sort_by(|a, b| rarity[b.0].total_cmp(&rarity[a.0]));
     let mut taken = 0;
@@ -149,7 +157,7 @@ fn read_lists(store: &Store, project: &Project, query: &Query, mut budget: u32) 
         fits
     });
     lists.iter_mut().try_for_each(|(term, list)| store.complete(key(*term), list))?;
-    Ok((rarity, lists))
+    Ok((rarity, seen, lists))
 }
 
 /// How strongly a frame holds a term, for each value of a posting's weight.

@@ -1,5 +1,7 @@
 //! What is derived from one frame: its terms and its highlights.
 
+use std::hash::BuildHasher;
+
 use capture::{errors, text};
 use foldhash::HashMap;
 
@@ -13,7 +15,8 @@ const DECISION_BYTES: usize = 300;
 /// Remembers stems, which cost more than all the rest of indexing.
 #[derive(Default)]
 pub struct Analyser {
-    stems: HashMap<Box<str>, Option<u32>>,
+    /// By the 64-bit hash of the word, which spares a comparison.
+    stems: HashMap<u64, Option<u32>>,
 }
 
 impl Analyser {
@@ -25,10 +28,8 @@ impl Analyser {
         let mut found = Vec::new();
         if frame.kind.is_searchable() {
             terms::each(&frame.text, |_, word| {
-                let known = self.stems.get(word).copied();
-                found.extend(known.unwrap_or_else(|| {
-                    *self.stems.entry(word.into()).or_insert(terms::stem(word).map(|stem| text::hash(&stem)))
-                }));
+                let key = self.stems.hasher().hash_one(word);
+                found.extend(*self.stems.entry(key).or_insert_with(|| terms::stem(word).map(|stem| text::hash(&stem))));
             });
         }
         found.extend(signatures(frame).into_iter().map(fixes::term));

@@ -62,15 +62,18 @@ impl Writer {
     /// Commits, and syncs the database file to disk unless a reader is in the way.
     pub fn commit(&mut self) -> Result<()> {
         if self.store.db.is_autocommit() {
-            return Ok(());
+            return self.queue_events();
         }
         self.flush()?;
         self.store.db.execute_batch("COMMIT")?;
+        self.queue_events()?;
         self.store.checkpoint(std::time::Duration::from_millis(50)).map(drop)
     }
 
     pub(super) fn roll_back(&mut self) {
         self.batch = Batch::default();
+        self.events.clear();
+        self.filtered.clear();
         let _ = self.store.db.execute_batch("ROLLBACK");
     }
 

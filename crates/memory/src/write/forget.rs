@@ -9,7 +9,7 @@ use capture::home::{Entry, Home};
 use capture::{files, inbox};
 
 use super::tombstones::{Tombstone, scope};
-use super::{COMMAND_WAIT, Writer, analysis};
+use super::{COMMAND_WAIT, Writer, analysis, filters};
 use crate::frame::{Frame, Id, Kind};
 use crate::language::topic::Topic;
 use crate::recall::shown;
@@ -31,6 +31,8 @@ pub struct Plan {
     pub frames: BTreeMap<FrameKey, Frame>,
     /// Rules that are cut out of a longer prompt.
     pub rules: Vec<Highlight>,
+    /// Frames that wait for a broken extension.
+    pub held: Vec<Frame>,
     /// Damaged files, which cannot be scrubbed and are deleted whole.
     pub set_aside: Vec<PathBuf>,
     scope: Option<Id>,
@@ -62,11 +64,18 @@ impl Plan {
             }
         }
         plan.add_fixes(store)?;
+        let targeted = |frame: &Frame| match target {
+            Target::Ids(_) => false,
+            Target::Session(id) => frame.session == *id,
+            Target::Project(id) => frame.project == *id,
+            Target::Matching(text, _) => frame.text.to_lowercase().contains(&text.to_lowercase()),
+        };
+        plan.held = filters::held(home)?.into_iter().map(|(_, frame, _)| frame).filter(targeted).collect();
         Ok(plan)
     }
 
     pub fn is_empty(&self) -> bool {
-        self.frames.is_empty() && self.rules.is_empty()
+        self.frames.is_empty() && self.rules.is_empty() && self.held.is_empty()
     }
 
     fn add_where(&mut self, store: &Store, project: &str, wanted: impl Fn(&Frame) -> bool) -> Result<()> {
@@ -116,8 +125,13 @@ impl Writer {
     /// The plan was made from an earlier snapshot, so only its ids are trusted.
     pub fn forget(&mut self, plan: &Plan) -> Result<()> {
         let mut tombstone = Tombstone { at: capture::now(), scope: plan.scope, ..Tombstone::default() };
-        tombstone.ids =
-            plan.frames.values().map(|frame| frame.id).chain(plan.rules.iter().map(|rule| rule.id)).collect();
+        tombstone.ids = plan
+            .frames
+            .values()
+            .chain(&plan.held)
+            .map(|frame| frame.id)
+            .chain(plan.rules.iter().map(|rule| rule.id))
+            .collect();
         let mut projects: BTreeSet<_> = plan.frames.values().map(|frame| frame.project.clone()).collect();
         for rule in &plan.rules {
             projects.insert(self.store.project_of(rule.frame.session())?.id);
@@ -130,6 +144,11 @@ impl Writer {
     pub fn bury(&mut self, tombstones: &[Tombstone]) -> Result<()> {
         self.commit()?;
         tombstones.iter().try_for_each(|tombstone| self.tombstones.record(&self.home, tombstone))?;
+        for (path, mut frame, _) in filters::held(&self.home)? {
+            if !self.tombstones.admit(&mut frame) {
+                files::remove(&path)?;
+            }
+        }
         let (mut gone, mut trimmed) = (Vec::new(), Vec::new());
         let touched = |id: &str| tombstones.iter().any(|tombstone| tombstone.projects.contains(&scope(id)));
         for project in self.store.projects()?.into_iter().filter(|project| touched(&project.id)) {
@@ -153,7 +172,7 @@ impl Writer {
         let rules = gone.iter().flat_map(|(_, frame)| analysis::rules(frame)).map(|(id, _)| id);
         shown::scrub(&self.home, &gone.iter().map(|(_, frame)| frame.id).chain(rules).collect())?;
         inbox::remove_drafts(&self.home, 1_000)?;
-        [Entry::SetAside, Entry::Log, Entry::Page]
+        [Entry::SetAside, Entry::Log, Entry::Page, Entry::Events]
             .iter()
             .try_for_each(|entry| files::remove(&self.home.path(*entry)))?;
         // Moving rows between pages leaves copies that only a rebuild clears.

@@ -4,16 +4,25 @@ use std::collections::BTreeMap;
 use std::io::{BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
+use std::sync::mpsc;
+
+use anyhow::{Context, Result, ensure};
 use codex::rollout;
 use serde::Serialize;
 
+use super::follow::{self, Followed, Follower, Piece};
 use super::{Source, Writer};
 use crate::frame::Frame;
 use crate::store;
 
 /// Far above the largest frame that `export` writes.
 const LINE_LIMIT: u64 = 16 << 20;
+/// How far reading may run ahead of writing. It keeps going while a batch is committed.
+const PARCELS_AHEAD: usize = 128;
+const PIECES_A_PARCEL: usize = 32;
+
+/// Pieces of a file and, with its last ones, how reading it went.
+type Parcel<'a> = (Vec<Piece>, Option<(&'a PathBuf, Result<Followed>)>);
 
 #[derive(Debug, Default, Serialize)]
 pub struct Summary {
@@ -49,38 +58,62 @@ pub fn find(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
 impl Writer {
     /// Commits as it goes, so a second run goes on where a killed one stopped.
     pub fn import(&mut self, files: &[PathBuf], mut progress: impl FnMut(&Path)) -> Result<Summary> {
-        let mut summary = Summary { files: files.len(), ..Summary::default() };
-        for path in files {
-            match self.import_file(path, &mut summary) {
-                Err(error) if store::is_its_fault(&error) => return Err(error),
-                Err(error) => {
-                    summary.unusable += 1;
-                    summary.skip(error.root_cause().to_string(), path);
+        let (home, gate, mut marks) = (self.home.clone(), self.gate.clone(), self.marks(i64::MIN, i64::MAX)?);
+        let (sender, received) = mpsc::sync_channel::<Parcel>(PARCELS_AHEAD);
+        std::thread::scope(|scope| {
+            scope.spawn(move || {
+                let follower = Follower { home: &home, gate: &gate, hook: None, until: None };
+                files.iter().try_for_each(|path| {
+                    let mut pieces = Vec::new();
+                    let followed = follower.follow(path, marks.remove(&follow::name(path)), |piece| {
+                        pieces.push(piece);
+                        let full = (pieces.len() == PIECES_A_PARCEL).then(|| std::mem::take(&mut pieces));
+                        full.map_or(Ok(()), |full| sender.send((full, None)).ok().context("the import has stopped"))
+                    });
+                    sender.send((pieces, Some((path, followed)))).ok()
+                })
+            });
+            let (mut summary, mut added) = (Summary { files: files.len(), ..Summary::default() }, 0);
+            for (pieces, end) in received {
+                for piece in pieces {
+                    added += usize::from(self.take(piece)?);
                 }
-                Ok(()) => {}
+                // Sessions that run meanwhile get their turn between batches.
+                if self.batch_frames() == 0 && added > 0 {
+                    self.drain()?;
+                }
+                if let Some((path, followed)) = end {
+                    self.sum_up(path, followed, std::mem::take(&mut added), &mut summary)?;
+                    progress(path);
+                }
             }
-            // Sessions that run meanwhile get their turn between batches.
-            if self.is_full() {
-                self.drain()?;
-            }
-            progress(path);
-        }
-        Ok(summary)
+            Ok(summary)
+        })
     }
 
-    fn import_file(&mut self, path: &Path, summary: &mut Summary) -> Result<()> {
-        let followed = self.follow(path, None, Source::Import)?;
-        if followed.not_a_rollout {
-            return self.import_export(path, summary);
-        }
-        summary.frames += followed.added;
-        if followed.damaged_lines > 0 {
-            summary.skip("lines that are not JSON", path);
-        }
-        if followed.withheld > 0 {
-            summary.skip("work that was paused, excluded or Codex's own", path);
-        } else if followed.added == 0 {
-            summary.skip("nothing new to remember", path);
+    fn sum_up(&mut self, path: &Path, followed: Result<Followed>, added: usize, summary: &mut Summary) -> Result<()> {
+        summary.frames += added;
+        let followed = match followed {
+            Ok(followed) if followed.not_a_rollout => self.import_export(path, summary).map(|()| None),
+            other => other.map(Some),
+        };
+        match followed {
+            Err(error) if store::is_its_fault(&error) => return Err(error),
+            Err(error) => {
+                summary.unusable += 1;
+                summary.skip(error.root_cause().to_string(), path);
+            }
+            Ok(None) => {}
+            Ok(Some(followed)) => {
+                if followed.damaged_lines > 0 {
+                    summary.skip("lines that are not JSON", path);
+                }
+                if followed.withheld {
+                    summary.skip("work that was paused, excluded or Codex's own", path);
+                } else if added == 0 {
+                    summary.skip("nothing new to remember", path);
+                }
+            }
         }
         Ok(())
     }

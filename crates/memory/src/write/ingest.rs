@@ -6,11 +6,13 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow};
+use capture::extension::Lifecycle;
+use capture::files;
 use capture::health::{self, Fault};
 use capture::home::{Entry, Home};
 use capture::inbox::{self, Captured, Record};
 use capture::project::Project;
-use capture::{DAY, files};
+use serde_json::json;
 
 use super::{Source, Writer};
 use crate::frame::{Frame, Kind};
@@ -21,12 +23,11 @@ const LOCKED_WAIT: Duration = Duration::from_secs(45);
 /// How long a command that only reads waits to catch up.
 const CATCH_UP_WAIT: Duration = Duration::from_secs(3);
 const RECORDS_A_BATCH: usize = 256;
-const WATCH_DAYS: i64 = 30;
 
 /// The detached process: works until the inbox is empty, unless another writer is at it.
 pub fn run(home: &Home) -> Result<()> {
     while let Some(lock) = files::lock(&inbox::writer_lock(home), Duration::ZERO)? {
-        drain_with(home, lock, LOCKED_WAIT)?;
+        drop(drained(home, lock, LOCKED_WAIT)?);
         // Checked after the lock is gone, so a hook that saw it taken is never missed.
         if inbox::pending(home)?.is_empty() {
             break;
@@ -44,8 +45,7 @@ pub fn catch_up(home: &Home, project: &Project) -> Result<()> {
     let deadline = Instant::now() + CATCH_UP_WAIT;
     let lock = files::lock(&inbox::writer_lock(home), CATCH_UP_WAIT)?
         .context("another hooks-codex is writing to the store")?;
-    drain_with(home, lock, deadline.saturating_duration_since(Instant::now()))?;
-    if inbox::pending(home)?.is_empty() { Ok(()) } else { inbox::wake_ingest(home) }
+    drained(home, lock, deadline.saturating_duration_since(Instant::now()))?.close()
 }
 
 /// Queues what no hook will announce: the rest of a turn that died, and a remote that was added.
@@ -71,20 +71,24 @@ pub fn queue_unseen(home: &Home, store: &Store, project: &Project) -> Result<boo
     Ok(!transcripts.is_empty())
 }
 
-fn drain_with(home: &Home, lock: std::fs::File, wait: Duration) -> Result<()> {
-    let drained = Writer::open(home, lock, wait).and_then(|mut writer| writer.drain());
+fn drained(home: &Home, lock: std::fs::File, wait: Duration) -> Result<Writer> {
+    let drained = Writer::open(home, lock, wait)
+        .and_then(|mut writer| writer.retry_held().and_then(|()| writer.drain()).map(|()| writer));
     health::track(home, "ingest", drained.map_err(store::explain))
 }
 
 impl Writer {
     pub(super) fn drain(&mut self) -> Result<()> {
         self.commit()?;
+        self.draining = true;
         for paths in inbox::pending(&self.home)?.chunks(RECORDS_A_BATCH) {
             if self.attempt(paths, true)?.is_err() {
                 paths.iter().try_for_each(|path| self.isolate(path))?;
             }
             paths.iter().try_for_each(|path| files::remove(path))?;
+            self.took_live = true;
         }
+        self.draining = false;
         Ok(())
     }
 
@@ -107,12 +111,18 @@ impl Writer {
     /// The outer error is the store's or the disk's, and stops ingest. The inner one is a record's.
     fn attempt(&mut self, paths: &[PathBuf], with_rollouts: bool) -> Result<Result<()>> {
         let work = catch_unwind(AssertUnwindSafe(|| {
+            let records = paths.iter().map(|path| inbox::parse(&fs_err::read(path)?)).collect::<Result<Vec<_>>>()?;
             let mut compacted = Vec::new();
-            for path in paths {
-                let mut record = inbox::parse(&fs_err::read(path)?)?;
-                record.transcript.take_if(|_| !with_rollouts);
-                compacted.extend(matches!(record.captured, Captured::Compaction(_)).then(|| record.project.id.clone()));
-                self.apply(record)?;
+            for (index, record) in records.iter().enumerate() {
+                let is_compaction = matches!(record.captured, Captured::Compaction(_));
+                let has_successor = records[index + 1..].iter().any(|later| later.transcript == record.transcript);
+                self.adopt(&record.project)?;
+                // The rollout goes first: it has the earlier turns, and the tool calls before a reply.
+                if let Some(path) = record.transcript.as_ref().filter(|_| with_rollouts) {
+                    self.read_rollout(path, record, (is_compaction || has_successor).then_some(record.at))?;
+                }
+                self.store_said(record)?;
+                compacted.extend(is_compaction.then_some(&record.project.id));
             }
             compacted.dedup();
             compacted.iter().try_for_each(|project| self.clean_up(project))
@@ -126,41 +136,45 @@ impl Writer {
         }
     }
 
-    fn apply(&mut self, record: Record) -> Result<()> {
-        let Record { at, session, turn, cwd, project, transcript, captured } = record;
-        self.adopt(&project)?;
-        let turn_ended = matches!(captured, Captured::Reply(_));
-        let said = match captured {
-            Captured::Prompt(text) => Some((Kind::Prompt, text)),
-            Captured::Reply(text) => Some((Kind::Reply, text)),
-            Captured::Compaction(trigger) => Some((Kind::Compaction, format!("Context compacted ({trigger})."))),
-            Captured::Nothing => None,
+    fn read_rollout(&mut self, path: &Path, record: &Record, until: Option<i64>) -> Result<()> {
+        let followed = path.exists().then(|| self.follow(path, record, until)).transpose()?;
+        let open = match record.captured {
+            Captured::Reply(_) => false,
+            // These fire before their turn is in the file, so a turn that ends there is the one before.
+            Captured::Prompt(_) | Captured::Compaction(_) => true,
+            Captured::Nothing => followed.as_ref().is_some_and(|followed| !followed.turn_ended),
         };
-        // The rollout goes first: it has the earlier turns, and the tool calls before a reply.
-        if let Some(path) = transcript {
-            let followed =
-                path.exists().then(|| self.follow(&path, Some(&(cwd, project.clone())), Source::Live)).transpose()?;
-            // A prompt is not yet in the file, so an ended turn there is the one before it.
-            let asked = matches!(said, Some((Kind::Prompt, _)));
-            let open = !turn_ended && (asked || followed.as_ref().is_some_and(|followed| !followed.turn_ended));
-            self.watch(&project, &path, open.then(|| followed.map_or(0, |followed| followed.length)))?;
-        }
-        let Some((kind, text)) = said else { return Ok(()) };
-        // Several compactions can fall in one turn, and a hand-typed event has no turn.
-        let turn = if turn.is_empty() || kind == Kind::Compaction { format!("{} {at}", project.id) } else { turn };
-        let mut frame = Frame::new(&project.id, &session, &turn, kind, at, text);
-        frame.details.branch = project.branch;
-        self.add(frame, Source::Live).map(drop)
+        self.watch(&record.project, path, open.then(|| followed.map_or(0, |followed| followed.length)))
     }
 
-    /// While a turn is open its rollout is watched, since no hook fires if Codex dies.
-    fn watch(&mut self, project: &Project, path: &Path, length: Option<i64>) -> Result<()> {
-        self.begin()?;
-        let (path, now) = (path.to_string_lossy(), capture::now());
-        let sql = "DELETE FROM watched WHERE project = ? AND (path = ? OR at < ?)";
-        self.store.run(sql, (&project.id, &path, now - WATCH_DAYS * DAY))?;
-        if let Some(length) = length {
-            self.store.run("INSERT INTO watched VALUES (?, ?, ?, ?)", (&project.id, &path, length, now))?;
+    fn store_said(&mut self, Record { at, session, turn, project, captured, .. }: &Record) -> Result<()> {
+        let (kind, text) = match captured {
+            Captured::Prompt(text) => (Kind::Prompt, text.clone()),
+            Captured::Reply(text) => (Kind::Reply, text.clone()),
+            Captured::Compaction(trigger) => (Kind::Compaction, format!("Context compacted ({trigger}).")),
+            Captured::Nothing => return Ok(()),
+        };
+        // Several compactions can fall in one turn, and a hand-typed event has no turn.
+        let turn = if turn.is_empty() || kind == Kind::Compaction { &format!("{} {at}", project.id) } else { turn };
+        let mut frame = Frame::new(&project.id, session, turn, kind, *at, text);
+        frame.details.branch.clone_from(&project.branch);
+        self.add(frame, Source::Live)?;
+        match captured {
+            Captured::Reply(_) => self.observe(
+                Lifecycle::AgentEnd,
+                session,
+                &project.id,
+                || json!({"outcome": "success", "success": true}),
+            ),
+            Captured::Compaction(trigger) => {
+                self.observe(
+                    Lifecycle::BeforeCompaction,
+                    session,
+                    &project.id,
+                    || json!({"trigger": trigger, "compacted_count": -1}),
+                );
+            }
+            _ => {}
         }
         Ok(())
     }
@@ -170,6 +184,7 @@ impl Writer {
         if project.id == project.local || self.store.project(&project.local)?.is_none() {
             return Ok(());
         }
+        self.begin()?;
         self.flush()?;
         let mut frames = Vec::new();
         for session in self.store.adoptable(project)? {
@@ -177,7 +192,7 @@ impl Writer {
         }
         self.remove(&frames)?;
         for (_, frame) in frames {
-            self.add(Frame { project: project.id.clone(), ..frame }, Source::Import)?;
+            self.put(&Frame { project: project.id.clone(), ..frame }, Source::Import)?;
         }
         Ok(())
     }

@@ -3,15 +3,20 @@
 pub(crate) mod analysis;
 mod batch;
 mod cleanup;
+pub mod filters;
 pub(crate) mod fixes;
 mod follow;
 pub mod forget;
 pub mod import;
 pub mod ingest;
+pub mod observers;
 pub mod repair;
+mod rollouts;
 pub mod tombstones;
 
 use std::fs::File;
+use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
@@ -19,7 +24,10 @@ use capture::gate::Gate;
 use capture::home::Home;
 use capture::{DAY, files, inbox};
 
-use crate::frame::{Frame, Kind};
+use foldhash::HashSet;
+use serde::{Deserialize, Serialize};
+
+use crate::frame::{Frame, Id, Kind};
 use crate::language::rules;
 use crate::store::Store;
 use analysis::Analyser;
@@ -33,7 +41,7 @@ pub const MODEL_SESSION: &str = "saved-by-model";
 const COMMAND_WAIT: Duration = Duration::from_secs(10);
 
 /// How a frame came in. The numbers are stored.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Source {
     /// From a session on this machine, as it happened.
     Live = 0,
@@ -43,11 +51,20 @@ pub enum Source {
 
 pub struct Writer {
     pub home: Home,
-    pub gate: Gate,
+    pub gate: Arc<Gate>,
     pub store: Store,
     tombstones: Tombstones,
     analyser: Analyser,
     batch: Batch,
+    /// For the observers, once the batch is committed.
+    events: Vec<serde_json::Value>,
+    /// The frames that `before_message_write` has been asked about, and those it could not judge.
+    filtered: HashSet<Id>,
+    still_held: HashSet<PathBuf>,
+    filter_failures: usize,
+    draining: bool,
+    /// Whether anything came in from a running session.
+    took_live: bool,
     lock: File,
 }
 
@@ -69,20 +86,28 @@ impl Writer {
     fn open(home: &Home, lock: File, wait: Duration) -> Result<Self> {
         Ok(Self {
             home: home.clone(),
-            gate: Gate::load(home)?,
+            gate: Arc::new(Gate::load(home)?),
             store: Store::write(home, wait)?,
             tombstones: Tombstones::load(home)?,
             analyser: Analyser::default(),
             batch: Batch::default(),
+            events: Vec::new(),
+            filtered: HashSet::default(),
+            still_held: HashSet::default(),
+            filter_failures: 0,
+            draining: false,
+            took_live: false,
             lock,
         })
     }
 
-    /// Hooks that found the lock taken started no ingest, so the inbox needs another look.
+    /// Hooks that found the lock taken started no ingest, so the inbox needs another look. And what
+    /// we took in their place is passed on by ingest alone.
     fn close(mut self) -> Result<()> {
         self.commit()?;
         drop((self.store, self.lock));
-        if inbox::pending(&self.home)?.is_empty() { Ok(()) } else { inbox::wake_ingest(&self.home) }
+        let to_pass_on = self.took_live && self.gate.settings.passes_on();
+        if to_pass_on || !inbox::pending(&self.home)?.is_empty() { inbox::wake_ingest(&self.home) } else { Ok(()) }
     }
 
     /// Saves something on purpose, as a `Rule` of the user's or a `Note` of the model's.
@@ -103,8 +128,11 @@ impl Writer {
         let frame = Frame::new(project, session, &format!("{project} {at}"), kind, at, self.gate.clean(text));
         ensure!(!frame.text.is_empty(), "there is nothing to remember");
         self.adopt(place)?;
-        self.add(frame.clone(), Source::Live)?;
-        Ok(frame)
+        ensure!(
+            self.add(frame.clone(), Source::Live)?,
+            "an extension blocked it or holds it back; see `hooks-codex status`"
+        );
+        Ok(self.store.find(frame.id)?.map_or(frame, |(_, stored)| stored))
     }
 
     /// Stores a frame that another store wrote, through the same gate as our own.
@@ -129,10 +157,19 @@ impl Writer {
         if self.store.key_of(frame.id)?.is_some() {
             return Ok(false);
         }
+        let Some(frame) = self.filter(frame, source)? else { return Ok(false) };
+        if source == Source::Live {
+            self.observe_frame(&frame);
+        }
+        self.put(&frame, source).map(|()| true)
+    }
+
+    /// Stores a frame that has been admitted, now or before.
+    fn put(&mut self, frame: &Frame, source: Source) -> Result<()> {
         self.store.run("INSERT INTO arrivals VALUES (NULL, ?, ?)", (frame.id.0, source as u8))?;
-        let (key, ended) = self.insert(&frame)?;
+        let (key, ended) = self.insert(frame)?;
         self.batch.settled = ended.into_iter().map(|failing| (key, failing)).collect();
-        Ok(true)
+        Ok(())
     }
 
     fn expiry(&self) -> Option<i64> {

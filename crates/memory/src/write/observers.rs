@@ -1,0 +1,83 @@
+//! The extensions that only watch. Their events are queued with each commit and delivered once
+//! the store is free again, so a slow observer delays nothing.
+
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use anyhow::Result;
+use capture::extension::{self, Lifecycle};
+use capture::files;
+use capture::home::{Entry, Home};
+use capture::settings::Settings;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::Writer;
+use crate::frame::{Frame, Kind};
+
+impl Writer {
+    pub(super) fn observe(&mut self, event: Lifecycle, session: &str, project: &str, fields: impl FnOnce() -> Value) {
+        if self.gate.settings.extensions(event).next().is_some() {
+            self.events.push(extension::message(event, session, project, fields()));
+        }
+    }
+
+    /// Observers hear of a prompt or a reply as it is stored, and not at all if it is blocked.
+    pub(super) fn observe_frame(&mut self, frame: &Frame) {
+        let event = match frame.kind {
+            Kind::Prompt => Lifecycle::LlmInput,
+            Kind::Reply => Lifecycle::LlmOutput,
+            _ => return,
+        };
+        self.observe(event, &frame.session, &frame.project, || json!({"id": frame.id, "text": frame.text}));
+    }
+
+    /// A rollout does not say what triggered a compaction; the PreCompact hook before it did.
+    pub(super) fn observe_message(&mut self, mut message: Value) -> Result<()> {
+        if message["event"] == json!(Lifecycle::AfterCompaction) {
+            self.begin()?;
+            self.flush()?;
+            let sessions = self.store.sessions_named(message["session"].as_str().unwrap_or_default())?;
+            message["trigger"] =
+                if sessions.iter().any(|session| session.progress.compacted_by_hand) { "manual" } else { "auto" }
+                    .into();
+        }
+        self.events.push(message);
+        Ok(())
+    }
+
+    pub(super) fn queue_events(&mut self) -> Result<()> {
+        if self.events.is_empty() {
+            return Ok(());
+        }
+        let name = format!("{:020}.json", SystemTime::now().duration_since(UNIX_EPOCH)?.as_nanos());
+        files::replace(
+            &self.home.path(Entry::Events).join(name),
+            &serde_json::to_vec(&std::mem::take(&mut self.events))?,
+        )
+    }
+}
+
+pub fn are_waiting(home: &Home) -> bool {
+    files::list(&home.path(Entry::Events))
+        .is_ok_and(|paths| paths.iter().any(|path| path.extension().is_some_and(|ending| ending == "json")))
+}
+
+/// Calls each observer with each queued event, in order. A failure is logged and not tried again.
+pub fn deliver(home: &Home, settings: &Settings) -> Result<()> {
+    let queued = files::list(&home.path(Entry::Events))?;
+    for path in queued.iter().filter(|path| path.extension().is_some_and(|ending| ending == "json")) {
+        let messages: Vec<Value> = serde_json::from_slice(&fs_err::read(path)?).unwrap_or_default();
+        // Removed first: an observer that is always too slow must not get the same events for ever.
+        files::remove(path)?;
+        std::thread::scope(|scope| {
+            for extension in &settings.extension {
+                let wants = |message: &&Value| {
+                    Lifecycle::deserialize(&message["event"]).is_ok_and(|event| extension.events.contains(&event))
+                };
+                let messages = messages.iter().filter(wants);
+                scope.spawn(move || messages.for_each(|message| _ = extension.start(home, message, None).wait(home)));
+            }
+        });
+    }
+    Ok(())
+}

@@ -1,0 +1,73 @@
+//! Stores what was read from rollouts, and how far each was read.
+
+use std::path::Path;
+
+use anyhow::Result;
+use capture::project::Project;
+use capture::{DAY, inbox};
+use foldhash::HashMap;
+
+use super::Writer;
+use super::follow::{self, Followed, Follower, Mark, Piece};
+
+/// A hook that waits for a long rollout sees it this many frames at a time.
+const LIVE_BATCH: usize = 2_000;
+const WATCH_DAYS: i64 = 30;
+
+impl Writer {
+    /// Reads the rollout that a hook named, and those of its subagents.
+    pub(super) fn follow(&mut self, path: &Path, hook: &inbox::Record, until: Option<i64>) -> Result<Followed> {
+        let (home, gate) = (self.home.clone(), self.gate.clone());
+        let mut read = |path: &Path| {
+            let (follower, name) = (Follower { home: &home, gate: &gate, hook: Some(hook), until }, follow::name(path));
+            follower.follow(path, self.marks(name, name)?.remove(&name), |piece| self.take(piece).map(drop))
+        };
+        let followed = read(path)?;
+        followed.subagents.iter().try_for_each(|subagent| read(subagent).map(drop))?;
+        Ok(followed)
+    }
+
+    /// True for a frame that was new.
+    pub(super) fn take(&mut self, piece: Piece) -> Result<bool> {
+        match piece {
+            Piece::Frame(frame, source) => {
+                let added = self.add(frame, source)?;
+                self.note_fixes(source)?;
+                return Ok(added);
+            }
+            Piece::Event(message) => self.observe_message(message)?,
+            Piece::Mark(name, Mark { length, position }) => {
+                self.begin()?;
+                self.store
+                    .run("REPLACE INTO rollouts VALUES (?, ?, ?)", (name, length, serde_json::to_string(&position)?))?;
+                if self.is_full() || (self.draining && self.batch_frames() >= LIVE_BATCH) {
+                    self.commit()?;
+                }
+            }
+        }
+        Ok(false)
+    }
+
+    /// The marks of the rollouts whose names lie in a range.
+    pub(super) fn marks(&self, first: i64, last: i64) -> Result<HashMap<i64, Mark>> {
+        let marks = self.store.all("SELECT * FROM rollouts WHERE name BETWEEN ? AND ?", [first, last], |row| {
+            let position = serde_json::from_str(row.get_ref(2)?.as_str()?).unwrap_or_default();
+            Ok((row.get(0)?, Mark { length: row.get(1)?, position }))
+        })?;
+        Ok(marks.into_iter().collect())
+    }
+
+    /// While a turn is open its rollout is watched, since no hook fires if Codex dies.
+    pub(super) fn watch(&mut self, project: &Project, path: &Path, length: Option<i64>) -> Result<()> {
+        self.begin()?;
+        let (path, now) = (path.to_string_lossy(), capture::now());
+        self.store.run(
+            "DELETE FROM watched WHERE project = ? AND (path = ? OR at < ?)",
+            (&project.id, &path, now - WATCH_DAYS * DAY),
+        )?;
+        if let Some(length) = length {
+            self.store.run("INSERT INTO watched VALUES (?, ?, ?, ?)", (&project.id, &path, length, now))?;
+        }
+        Ok(())
+    }
+}
