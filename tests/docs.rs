@@ -37,14 +37,14 @@ fn the_command_reference_is_what_help_prints() {
 fn every_setting_is_documented_and_the_example_is_valid() {
     let (lab, page) = (Lab::new(), read(&fixture("../docs/settings.md")));
     // The error for an unknown key lists the keys that its table takes.
-    for table in ["", "[hive_mind]"] {
+    for table in ["", "[hive_mind]", "[[extension]]", "[sync]", "[[sync.remote]]", "[chat]", "[plugins.x]"] {
         write(&lab.home.config, &format!("{table}\nunknown = 1"));
         let problem = lab.json(&["status"])["problems"][0].to_string();
         let keys: Vec<_> = problem.split_once("expected").unwrap().1.split('`').skip(1).step_by(2).collect();
         assert!(!keys.is_empty());
         keys.iter().for_each(|key| {
             assert!(
-                ["`{}`", "[{}]"].iter().any(|form| page.contains(&form.replace("{}", key))),
+                ["`{}`", "[{}]", ".{}]", "[{}."].iter().any(|form| page.contains(&form.replace("{}", key))),
                 "{key} is not documented"
             )
         });

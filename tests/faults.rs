@@ -223,6 +223,37 @@ fn a_turn_that_could_not_be_written_arrives_later_from_the_rollout() {
     assert_eq!(lab.texts(), ["Lost?", "No.", "Next", "Yes."]);
 }
 
+#[cfg(target_os = "linux")]
+#[test]
+#[ignore = "needs to mount; see .ci/run"]
+fn a_full_or_read_only_disk_still_recalls_and_the_turn_arrives_later() {
+    for spoil in ["cat /dev/zero > filler", "mount -o remount,ro ."] {
+        let lab = Lab::new();
+        lab.run(&["remember", "Use pnpm"]);
+        let mut session = lab.session();
+        session.thread.start_turn().prompt("Lost?").reply("No.");
+        for event in [Event::SessionStart, Event::Stop] {
+            // The mount ends with the hook, and the data folder is as it was.
+            let script = format!(
+                "cd \"$HOOKS_CODEX_HOME\" && mount -t tmpfs -o size=1m disk \"$PWD\" && cp -R * \"$PWD\" && cd \"$PWD\"; {spoil}; exec \"$0\""
+            );
+            let mut hook = lab.command("unshare".as_ref());
+            hook.args(["--mount", "sh", "-c", &script]).arg(::capture::home::hook_path(&lab.bin, event));
+            let told = Told::checked(
+                event,
+                feed(&mut hook, session.thread.event(event, json!({"response": "No."})).unwrap().as_bytes()),
+            );
+            assert!(
+                if event == Event::Stop { told.stderr.contains("cannot") } else { told.context.contains("Use pnpm") },
+                "{told:?}"
+            );
+        }
+        session.thread.end_turn("No.");
+        session.turn("Next", "Yes.");
+        assert_eq!(lab.texts(), ["Use pnpm", "Lost?", "No.", "Next", "Yes."]);
+    }
+}
+
 #[test]
 fn a_torn_record_holds_up_no_others() {
     let lab = Lab::new();

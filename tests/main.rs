@@ -4,7 +4,11 @@ mod brief;
 mod capture;
 mod commands;
 mod docs;
+#[cfg(unix)]
+mod extensions;
 mod faults;
+#[cfg(unix)]
+mod hive_mind;
 mod import;
 mod install;
 mod known_errors;
@@ -15,4 +19,6 @@ mod privacy;
 mod real_codex;
 mod recall;
 mod support;
+#[cfg(unix)]
+mod sync;
 mod view;

@@ -24,7 +24,7 @@ pub fn time(command: &mut Command, stdin: &str) -> Result<Sample> {
     Ok(Sample { ms: started.elapsed().as_secs_f64() * 1e3, stdout })
 }
 
-/// The peak memory of the largest process that a command runs, in MB. GNU time measures it,
+/// The peak memory of a command, in MB. GNU time measures it,
 /// because a child of this process would inherit our own peak.
 pub fn peak_mb(command: &Command, stdin: &str) -> Result<f64> {
     let report = tempfile::NamedTempFile::new()?;
@@ -40,25 +40,34 @@ pub fn peak_mb(command: &Command, stdin: &str) -> Result<f64> {
 /// Makes detached processes our children, so that their CPU can be counted.
 pub fn adopt_orphans() {
     // SAFETY: it only sets a flag of this process.
-    #[cfg(target_os = "linux")]
     unsafe {
         libc::prctl(libc::PR_SET_CHILD_SUBREAPER, 1);
     }
 }
 
-/// Waits for every detached process, and returns the CPU that they took.
-pub fn detached_cpu_ms() -> f64 {
-    std::iter::from_fn(|| reap(-1)).map(|(_, cpu_ms)| cpu_ms).sum()
+#[derive(Default)]
+pub struct Usage {
+    pub cpu_ms: f64,
+    pub peak_mb: f64,
 }
 
-fn reap(pid: i32) -> Option<(i32, f64)> {
+/// Waits for what a hook left behind: ingest, or the memory CLI on its way out.
+pub fn detached() -> Usage {
+    let add = |sum: Usage, (_, one): (i32, Usage)| Usage {
+        cpu_ms: sum.cpu_ms + one.cpu_ms,
+        peak_mb: sum.peak_mb.max(one.peak_mb),
+    };
+    std::iter::from_fn(|| reap(-1)).fold(Usage::default(), add)
+}
+
+fn reap(pid: i32) -> Option<(i32, Usage)> {
     // SAFETY: zero is a valid `rusage`, and both pointers outlive the call.
     let (status, usage) = unsafe {
         let (mut status, mut usage) = (0, std::mem::zeroed::<libc::rusage>());
         (libc::wait4(pid, &mut status, 0, &mut usage) > 0).then_some((status, usage))?
     };
     let ms = |time: libc::timeval| time.tv_sec as f64 * 1e3 + time.tv_usec as f64 / 1e3;
-    Some((status, ms(usage.ru_utime) + ms(usage.ru_stime)))
+    Some((status, Usage { cpu_ms: ms(usage.ru_utime) + ms(usage.ru_stime), peak_mb: usage.ru_maxrss as f64 / 1024.0 }))
 }
 
 pub fn percentile(values: &[f64], percent: usize) -> f64 {

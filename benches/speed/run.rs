@@ -102,8 +102,9 @@ fn write_history(site: &Site, frames: usize) -> Result<Vec<Past>> {
 #[derive(Default)]
 struct Row {
     ms: Vec<f64>,
-    ingest_cpu_ms: Vec<f64>,
+    child_cpu_ms: Vec<f64>,
     peak_mb: f64,
+    child_peak_mb: f64,
     injected: usize,
 }
 
@@ -122,16 +123,17 @@ pub fn at_size(frames: usize, projects: usize) -> Result<()> {
     let floor = percentile(&rows[&(0, "sh -c /bin/true")].ms, 50);
     println!("\n## {frames} frames in {projects} projects\n");
     println!(
-        "| Process | Median ms | p95 ms | Times the floor | Peak MB | Injected | Ingest CPU ms, median and p95 |\n|---|---|---|---|---|---|---|"
+        "| Process | Median ms | p95 ms | Times the floor | Injected | Peak MB, hook and child | Child CPU ms, median and p95 |\n|---|---|---|---|---|---|---|"
     );
     for ((_, name), row) in &rows {
         let (median, p95) = (percentile(&row.ms, 50), percentile(&row.ms, 95));
-        let [cpu, cpu_p95] = [50, 95].map(|percent| percentile(&row.ingest_cpu_ms, percent).abs());
+        let [cpu, cpu_p95] = [50, 95].map(|percent| percentile(&row.child_cpu_ms, percent).abs());
         let share = 100 * row.injected / row.ms.len().max(1);
         println!(
-            "| {name} | {median:.2} | {p95:.2} | {:.2} | {:.1} | {share}% | {cpu:.1}, {cpu_p95:.1} |",
+            "| {name} | {median:.2} | {p95:.2} | {:.2} | {share}% | {:.1}, {:.1} | {cpu:.1}, {cpu_p95:.1} |",
             median / floor,
-            row.peak_mb
+            row.peak_mb,
+            row.child_peak_mb
         );
     }
 
@@ -169,10 +171,36 @@ pub fn at_size(frames: usize, projects: usize) -> Result<()> {
             percentile(&times, 50)
         );
     }
+    if frames == 100_000 {
+        time_sync(&site, &past)?;
+    }
     let found: Value = serde_json::from_str(&site.cli(&["search", "--json", &query])?.stdout)?;
     println!(
         "| forget ID | {:.0} |",
         site.cli(&["forget", "--yes", found[0]["id"].as_str().context("search found nothing")?])?.ms
+    );
+    Ok(())
+}
+
+/// Two machines and a bare repository on the same disk.
+fn time_sync(site: &Site, past: &[Past]) -> Result<()> {
+    let (remote, key) = (site.path("remote.git").display().to_string(), site.path("key").display().to_string());
+    time(&mut site.command("git".as_ref(), &["init", "--bare", &remote]), "")?;
+    let on = |machine: &str, arguments: &[&str]| {
+        time(site.cli_command(arguments).env("HOOKS_CODEX_HOME", site.path(machine)), "")
+    };
+    ["data", "second"]
+        .iter()
+        .try_for_each(|machine| on(machine, &["sync", "setup", &remote, "--key-file", &key]).map(drop))?;
+    println!("| first sync, push and pull | {:.0}, {:.0} |", on("data", &["sync"])?.ms, on("second", &["sync"])?.ms);
+    let (mut thread, mut corpus) = (site.thread(usize::MAX, None), Corpus::new(4));
+    corpus.turn(&past[0].1, &mut thread);
+    thread.flush()?;
+    on("data", &["import"])?;
+    println!(
+        "| sync of one turn, push and pull | {:.0}, {:.0} |",
+        on("data", &["sync"])?.ms,
+        on("second", &["sync"])?.ms
     );
     Ok(())
 }
@@ -189,13 +217,15 @@ fn play(site: &Site, past: &[Past]) -> Result<BTreeMap<(usize, &'static str), Ro
             step += 1;
             if round < WARM_UP {
                 row.peak_mb = row.peak_mb.max(measure::peak_mb(&command, &stdin)?);
-                measure::detached_cpu_ms();
+                measure::detached();
                 return anyhow::Ok(());
             }
             let sample = time(&mut command, &stdin)?;
             row.ms.push(sample.ms);
             row.injected += usize::from(sample.stdout.contains("additionalContext"));
-            row.ingest_cpu_ms.push(measure::detached_cpu_ms());
+            let children = measure::detached();
+            row.child_cpu_ms.push(children.cpu_ms);
+            row.child_peak_mb = row.child_peak_mb.max(children.peak_mb);
             Ok(())
         };
         let start = thread.event(Event::SessionStart, json!({"source": "startup"}))?;
@@ -237,7 +267,7 @@ pub fn long_rollouts() -> Result<()> {
     for _ in 0..50 {
         let (reply, _) = corpus.turn(&topic, &mut long);
         fire(&mut long, Event::Stop, json!({"last_assistant_message": reply}))?;
-        cpu.push(measure::detached_cpu_ms());
+        cpu.push(measure::detached().cpu_ms);
     }
     println!(
         "\n## Long rollouts\n\nIngest of a turn after 200 MB: {:.1} ms of CPU, p95 {:.1}",
@@ -254,7 +284,7 @@ pub fn long_rollouts() -> Result<()> {
     println!(
         "SessionStart after a crashed 50 MB session: {:.0} ms, {briefed} a brief; ingest took {:.0} ms of CPU",
         start.ms,
-        measure::detached_cpu_ms()
+        measure::detached().cpu_ms
     );
     Ok(())
 }

@@ -116,7 +116,10 @@ impl<'a> Plan<'a> {
         // A config.toml that cannot be read is Codex's to complain about, unless we must write to it.
         let config = toml_file::read(&site.codex_config()).unwrap_or_default();
         if plugin::is_installed(&config) {
-            toml_file::edit(&site.codex_config(), |config| Ok(plugin::forget(config)))?;
+            toml_file::edit(&site.codex_config(), |config| {
+                plugin::forget(config);
+                Ok(())
+            })?;
             plugin::remove_files(site)?;
             notes.push("Removed the plugin, since both would fire.".to_owned());
         }
@@ -140,7 +143,10 @@ impl<'a> Plan<'a> {
         site.save_record(&record)?;
         // The plugin goes in first: if Codex refuses it, the hooks that work are still there.
         plugin::install(site, &self.folder, &self.groups)?;
-        toml_file::edit(&site.codex_config(), |config| Ok(mcp::unregister(config)))?;
+        toml_file::edit(&site.codex_config(), |config| {
+            mcp::unregister(config);
+            Ok(())
+        })?;
         if self.had_ours {
             uninstall::take_out_entries(site)?;
             record = Record { created_config: record.created_config, ..Record::default() };

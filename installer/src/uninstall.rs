@@ -18,7 +18,13 @@ pub fn run(site: &Site) -> Result<Vec<String>> {
     let mut notes = Vec::from_iter(take_out_entries(site)?);
     let config = site.codex_config();
     let mentions_us = std::fs::read_to_string(&config).is_ok_and(|text| text.contains(capture::home::PROGRAM));
-    if mentions_us && toml_file::edit(&config, |config| Ok((mcp::unregister(config), plugin::forget(config)).0))? {
+    if mentions_us
+        && toml_file::edit(&config, |config| {
+            mcp::unregister(config);
+            plugin::forget(config);
+            Ok(())
+        })?
+    {
         notes.push(format!("Removed our plugin or MCP server from {}.", config.display()));
     }
     plugin::remove_files(site)?;

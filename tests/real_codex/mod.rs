@@ -1,7 +1,9 @@
 //! Tests against the real Codex, with the scripted model. They are ignored unless asked for:
 //! `.ci/run` installs Codex, names it in `CODEX_BIN` and runs them where there is only loopback.
 
+mod chat;
 mod memory;
+mod plugins;
 mod routes;
 mod verify;
 

@@ -14,14 +14,19 @@ pub const CLOSE: &str = "</recalled-memory>";
 /// Starts each line of stored text that `search` and `show` print.
 pub const MARGIN: &str = "  ┆ ";
 
-/// One note, with at most `bytes` of text. Nothing in the text can end the quote, the line or the block.
+/// One note, with at most `bytes` of text.
 pub fn line(date: &str, label: &str, note: &str, bytes: usize) -> String {
+    format!("- [{date} {label}] \"{}\"\n", quote(note, bytes))
+}
+
+/// Text in which nothing can end the quote, the line or the block.
+pub fn quote(note: &str, bytes: usize) -> String {
     let mut quoted = text::clip(&text::one_line(note), bytes).replace('\\', r"\\").replace('"', "\\\"");
     for start in memmem::find_iter(quoted.to_ascii_lowercase().as_bytes(), TAG) {
         let hyphen = start + TAG.find('-').unwrap_or_default();
         quoted.replace_range(hyphen..=hyphen, " ");
     }
-    format!("- [{date} {label}] \"{quoted}\"\n")
+    quoted
 }
 
 /// Text without any recalled block, loose note or output of our own commands.

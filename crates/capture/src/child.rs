@@ -12,7 +12,7 @@ const OUTPUT_LIMIT: usize = 4 << 20;
 
 /// Starts a program that outlives this one.
 pub fn detach(command: &mut Command) -> Result<()> {
-    spawn(command.stdin(Stdio::null()).stdout(Stdio::null())).map(drop)
+    spawn(command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null())).map(drop)
 }
 
 /// A running program. Dropping it kills its whole group.
@@ -24,7 +24,12 @@ impl Child {
     }
 
     pub fn start_with_stdout(command: &mut Command, stdout: Stdio) -> Result<Self> {
-        spawn(command.stdin(Stdio::piped()).stdout(stdout)).map(Self)
+        Self::start_as_is(command.stdin(Stdio::piped()).stdout(stdout).stderr(Stdio::null()))
+    }
+
+    /// The caller has redirected all three streams.
+    pub fn start_as_is(command: &mut Command) -> Result<Self> {
+        spawn(command).map(Self)
     }
 
     /// Sends all of its input. A child that does not read it shows in what it answers.
@@ -89,7 +94,7 @@ impl Drop for Child {
 }
 
 fn spawn(command: &mut Command) -> Result<std::process::Child> {
-    isolate(command.stderr(Stdio::null()));
+    isolate(command);
     command.spawn().with_context(|| format!("cannot run {}", command.get_program().display()))
 }
 

@@ -140,6 +140,12 @@ pub(crate) fn global_git_configs() -> Vec<PathBuf> {
     vec![xdg.join("git/config"), home.join(".gitconfig")]
 }
 
+/// The variables that hold a provider's key. Hooks inherit them from Codex.
+pub fn api_key_variables() -> Vec<std::ffi::OsString> {
+    let is_key = |name: &str| name.ends_with("_API_KEY") || name == "CODEX_ACCESS_TOKEN";
+    env::vars_os().map(|(name, _)| name).filter(|name| is_key(&name.to_string_lossy().to_ascii_uppercase())).collect()
+}
+
 /// Whether the user asks for plain output.
 pub fn wants_no_colour() -> bool {
     variable("NO_COLOR").is_some()

@@ -60,9 +60,11 @@ impl Project {
     }
 }
 
-/// Whether a project id means the same on every machine.
-pub fn is_remote(id: &str) -> bool {
-    !(id.is_empty() || id.starts_with(['/', '\\']) || id.get(1..2) == Some(":"))
+/// Whether a project id means the same on every machine: it names a host, or a bare repository
+/// that serves as a remote.
+pub fn is_portable(id: &str) -> bool {
+    let is_path = id.starts_with(['/', '\\']) || id.get(1..2) == Some(":");
+    !is_path || (Path::new(id).join("HEAD").is_file() && Path::new(id).join("objects").is_dir())
 }
 
 /// The path with symlinks resolved, or as it is if it does not exist.

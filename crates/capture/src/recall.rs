@@ -1,6 +1,7 @@
 //! What a hook asks the memory CLI on its stdin, and what comes back.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
@@ -8,6 +9,9 @@ use crate::project::Project;
 
 /// The verb of the memory CLI that answers one [`Request`].
 pub const VERB: &str = "answer-hook";
+
+/// How much longer SessionStart may take when the settings name a second memory.
+pub const SECOND_MEMORY_WAIT: Duration = Duration::from_millis(1500);
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Request {
@@ -19,6 +23,8 @@ pub struct Request {
     pub bytes: usize,
     /// How long the answer may wait for ingest.
     pub wait_ms: u64,
+    /// Whether to ask the second memory too.
+    pub second_memory: bool,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

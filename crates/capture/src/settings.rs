@@ -1,10 +1,11 @@
 //! `config.toml`. It is read from the user's own folder only, never from a repository.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use crate::extension::{self, Extension, Lifecycle};
 use crate::files;
@@ -26,6 +27,9 @@ pub struct Settings {
     pub allow_destructive_actions: Permission,
     pub hive_mind: HiveMind,
     pub extension: Vec<Extension>,
+    pub sync: Sync,
+    pub chat: Chat,
+    pub plugins: BTreeMap<String, PluginSettings>,
 }
 
 impl Default for Settings {
@@ -40,11 +44,14 @@ impl Default for Settings {
             allow_destructive_actions: Permission::Never,
             hive_mind: HiveMind::default(),
             extension: Vec::new(),
+            sync: Sync::default(),
+            chat: Chat::default(),
+            plugins: BTreeMap::new(),
         }
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Permission {
     Never,
@@ -58,6 +65,50 @@ pub struct HiveMind {
     pub node_path: Option<PathBuf>,
     pub pass_api_keys: bool,
     pub recall_untagged: bool,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Sync {
+    pub author: Option<String>,
+    pub machine: Option<String>,
+    pub background_minutes: Option<u32>,
+    pub remote: Vec<Remote>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Remote {
+    pub url: String,
+    pub key_file: PathBuf,
+    /// Set for a team's remote, which holds this one project.
+    pub project: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Chat {
+    pub codex_home: Option<PathBuf>,
+    pub default_cwd: Option<PathBuf>,
+    pub codex_bin: Option<PathBuf>,
+    pub visible_replies: VisibleReplies,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum VisibleReplies {
+    #[default]
+    Automatic,
+    MessageTool,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct PluginSettings {
+    pub marketplace: Option<String>,
+    pub name: Option<String>,
+    pub enabled: Option<bool>,
+    pub allow_destructive_actions: Option<Permission>,
 }
 
 impl Settings {
@@ -80,14 +131,20 @@ impl Settings {
             settings.retention_days != Some(0),
             "retention_days must be 1 or more; leave it out to keep everything"
         );
-        for folder in &mut settings.exclude {
-            *folder = absolute("exclude", folder)?;
+        ensure!(settings.sync.background_minutes != Some(0), "background_minutes must be 1 or more");
+        let Self { exclude, hive_mind, sync, chat, .. } = &mut settings;
+        let single = [
+            ("cli_path", &mut hive_mind.cli_path),
+            ("node_path", &mut hive_mind.node_path),
+            ("codex_home", &mut chat.codex_home),
+            ("default_cwd", &mut chat.default_cwd),
+        ];
+        let paths = single.into_iter().filter_map(|(key, path)| Some((key, path.as_mut()?)));
+        let paths = paths.chain(exclude.iter_mut().map(|folder| ("exclude", folder)));
+        for (key, path) in paths.chain(sync.remote.iter_mut().map(|remote| ("key_file", &mut remote.key_file))) {
+            *path = absolute(key, path)?;
         }
-        for (key, path) in
-            [("cli_path", &mut settings.hive_mind.cli_path), ("node_path", &mut settings.hive_mind.node_path)]
-        {
-            *path = path.as_deref().map(|path| absolute(key, path)).transpose()?;
-        }
+        chat.codex_bin = chat.codex_bin.as_deref().map(expand).transpose()?;
         extension::check(&settings.extension)?;
         Ok(settings)
     }
@@ -107,7 +164,7 @@ impl Settings {
 }
 
 /// A relative path would mean another place in every session, so it is refused.
-pub fn absolute(key: &str, path: &Path) -> Result<PathBuf> {
+fn absolute(key: &str, path: &Path) -> Result<PathBuf> {
     let path = expand(path)?;
     ensure!(path.has_root(), "{key}: {} must be an absolute path or start with ~/", path.display());
     Ok(path)

@@ -4,10 +4,12 @@ use std::io::{self, Read, Write};
 use std::time::Duration;
 
 use anyhow::Result;
+use capture::gate::Gate;
 use capture::home::{Entry, Home};
 use capture::recall::{Answer, Request};
 use capture::settings::Settings;
 use capture::{files, health};
+use memory::frame::Frame;
 use memory::write::{ingest, observers};
 use memory::{recall, store};
 
@@ -19,10 +21,22 @@ pub fn answer() -> Result<()> {
     io::stdin().read_to_end(&mut request)?;
     let recalled = || {
         let request: Request = serde_json::from_slice(&request)?;
-        anyhow::Ok(recall::answer(&Home::from_env()?, &request)?.text())
+        let home = Home::from_env()?;
+        std::thread::scope(|scope| {
+            let asking = request.second_memory.then(|| scope.spawn(|| ask_hive_mind(&home, &request)));
+            let elsewhere = || asking.and_then(|asking| asking.join().ok()?.ok()).unwrap_or_default();
+            anyhow::Ok(recall::answer(&home, &request, elsewhere)?.text())
+        })
     };
     let answer: Answer = recalled().map_err(|error| format!("{:#}", store::explain(error)));
     Ok(io::stdout().write_all((serde_json::to_string(&answer)? + "\n").as_bytes())?)
+}
+
+/// A failure is on record as a fault, and the brief goes out without it.
+fn ask_hive_mind(home: &Home, request: &Request) -> Result<Vec<Frame>> {
+    let gate = Gate::load(home)?;
+    let Some(cli) = hive::Cli::configured(home, &gate.settings) else { return Ok(Vec::new()) };
+    health::track(home, "hive-mind-recall", hive::recall::frames(&cli, &gate, &request.project))
 }
 
 /// Its caller names the folders, since an MCP server does not have them in its environment.
@@ -52,5 +66,21 @@ fn pass_on(home: &Home) -> Result<()> {
         }
         anyhow::Ok(())
     };
-    exclusively("observers", &|| observers::are_waiting(home), &|| observers::deliver(home, &settings))
+    std::thread::scope(|scope| {
+        match hive::Cli::configured(home, &settings) {
+            Some(cli) => drop(scope.spawn(move || {
+                exclusively(hive::PART, &|| hive::forward::is_due(home), &|| hive::forward::run(&cli).map(drop))
+            })),
+            // Should it be set again, what happened meanwhile is history.
+            None => drop(std::fs::remove_file(home.path(Entry::Forwarded))),
+        }
+        if sync::claim_background_turn(home, &settings) {
+            scope.spawn(|| {
+                let results: Vec<_> =
+                    settings.sync.remote.iter().map(|remote| sync::run(home, &settings, remote, true)).collect();
+                health::track(home, sync::PART, results.into_iter().try_for_each(|result| result.map(drop)))
+            });
+        }
+        exclusively("observers", &|| observers::are_waiting(home), &|| observers::deliver(home, &settings))
+    })
 }

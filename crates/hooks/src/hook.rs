@@ -1,7 +1,7 @@
 //! What each event captures and asks for.
 
 use std::path::PathBuf;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use capture::extension::{self, Lifecycle};
@@ -10,7 +10,7 @@ use capture::health::{self, Fault};
 use capture::home::Home;
 use capture::inbox::{self, Captured, Record};
 use capture::project::Project;
-use capture::recall::{Question, Request};
+use capture::recall::{Question, Request, SECOND_MEMORY_WAIT};
 use capture::{errors, shell, text};
 use codex::event::{CONTEXT_LIMIT, Event, Payload};
 use serde_json::json;
@@ -137,13 +137,15 @@ impl<'a> Hook<'a> {
         false
     }
 
-    fn ask(&self, memory: &mut MemoryCli, project: Project, question: Question) {
+    fn ask(&mut self, memory: &mut MemoryCli, project: Project, question: Question) {
         let settings = &self.gate.settings;
         let bytes =
             if matches!(question, Question::Brief { .. }) { settings.brief_bytes } else { settings.prompt_bytes };
         let session = (!self.payload.ephemeral && !self.payload.session.is_empty()).then(|| self.session());
         let wait_ms = self.deadline.saturating_duration_since(Instant::now()).as_millis() as u64 * 2 / 3;
-        memory.ask(&Request { project, session, question, bytes, wait_ms }, self.deadline);
+        let second_memory = matches!(question, Question::Brief { .. }) && settings.hive_mind.cli_path.is_some();
+        self.deadline += if second_memory { SECOND_MEMORY_WAIT } else { Duration::ZERO };
+        memory.ask(&Request { project, session, question, bytes, wait_ms, second_memory }, self.deadline);
     }
 
     fn answer(&mut self, memory: MemoryCli) -> String {

@@ -1,5 +1,6 @@
 use anyhow::Result;
 use capture::home::Home;
+use capture::settings::Settings;
 use capture::text;
 use clap::ArgGroup;
 use memory::frame::Id;
@@ -73,6 +74,15 @@ impl Forget {
             out.confirm(&format!("Forget {what}?"))?;
         }
         Writer::run(home, |writer| writer.forget(&plan))?;
-        out.say(format_args!("Forgot {what}. Codex's own rollouts keep their copy, but no import brings it back."))
+        out.say(format_args!("Forgot {what}. Codex's own rollouts keep their copy, but no import brings it back."))?;
+        let settings = Settings::load(home)?;
+        let elsewhere = [
+            (settings.hive_mind.cli_path.is_some(), "hive-mind keeps its copy of what was forwarded."),
+            (
+                !settings.sync.remote.is_empty(),
+                "Run `hooks-codex sync` to forget it on the remote and your other machines. A git host may keep old data.",
+            ),
+        ];
+        elsewhere.iter().filter(|(applies, _)| *applies).try_for_each(|(_, note)| out.say(note))
     }
 }

@@ -9,13 +9,13 @@ use crate::out::{Out, count};
 
 const EXAMPLES_SHOWN: usize = 3;
 
-/// Add Codex's history, or an export, to memory
+/// Add Codex's history, an export or a hive-mind store to memory
 #[derive(clap::Args, Default)]
 #[command(
     after_help = "Examples:\n  hooks-codex import\n  hooks-codex import ~/old-laptop/.codex/sessions memory.jsonl"
 )]
 pub struct Import {
-    /// Rollouts, exports or folders of them [default: every rollout in the Codex home]
+    /// Rollouts, exports, folders of them, or .mind stores [default: every rollout in the Codex home]
     paths: Vec<PathBuf>,
     /// Print the summary as JSON
     #[arg(long)]
@@ -29,10 +29,18 @@ pub fn history(codex_home: &Path) -> Result<Vec<PathBuf>> {
 impl Import {
     pub fn run(self, home: &Home, out: &mut Out) -> Result<()> {
         let files = if self.paths.is_empty() { history(&home::codex_home()?)? } else { import::find(&self.paths)? };
+        let (stores, files): (Vec<_>, Vec<_>) = files.into_iter().partition(|path| hive::import::is_store(path));
         let size = |path: &Path| path.metadata().map_or(0, |file| file.len());
         let style = ProgressStyle::with_template("{wide_bar} {decimal_bytes}/{decimal_total_bytes}, {eta} left")?;
         let bar = ProgressBar::new(files.iter().map(|path| size(path)).sum()).with_style(style);
-        let summary = Writer::run(home, |writer| writer.import(&files, |path| bar.inc(size(path))));
+        let summary = Writer::run(home, |writer| {
+            let mut summary = writer.import(&files, |path| bar.inc(size(path)))?;
+            for store in &stores {
+                summary.frames += hive::import::run(writer, store, &crate::here::place()?.id)?;
+                summary.files += 1;
+            }
+            Ok(summary)
+        });
         bar.finish_and_clear();
         let summary = summary?;
         if self.json {

@@ -1,15 +1,18 @@
 //! The verbs.
 
+mod chat;
 mod completions;
 mod demo;
 mod export;
 mod forget;
+mod forward;
 mod handoff;
 mod import;
 mod install;
 mod log;
 mod mcp;
 mod pause;
+mod plugins;
 mod recall;
 mod remember;
 mod repair;
@@ -17,6 +20,7 @@ mod rules;
 mod search;
 mod show;
 mod status;
+mod sync;
 mod uninstall;
 mod verify;
 mod view;
@@ -62,6 +66,10 @@ enum Verb {
     Resume(pause::Resume),
     Repair(repair::Repair),
     Mcp(mcp::Mcp),
+    Forward(forward::Forward),
+    Sync(sync::Sync),
+    Chat(chat::Chat),
+    Plugins(plugins::Plugins),
     Completions(completions::Completions),
     Man(completions::Man),
 }
@@ -91,6 +99,10 @@ impl Cli {
             Verb::Resume(verb) => verb.run(home, out),
             Verb::Repair(verb) => verb.run(home, out),
             Verb::Mcp(verb) => verb.run(),
+            Verb::Forward(verb) => verb.run(home, out),
+            Verb::Sync(verb) => verb.run(home, out),
+            Verb::Chat(verb) => verb.run(home, out),
+            Verb::Plugins(verb) => verb.run(home, out),
             Verb::Completions(verb) => verb.run(out),
             Verb::Man(verb) => verb.run(out),
         };

@@ -26,7 +26,11 @@ pub fn preview(home: &Home, project: &Project, prompt: Option<&str>) -> Result<C
         Some(prompt) => (Question::Prompt(gate.clean(prompt)), gate.settings.prompt_bytes),
         None => (Question::Brief { source: String::new(), transcript: None }, gate.settings.brief_bytes),
     };
-    recall::answer(home, &Request { project: project.clone(), session: None, question, bytes, wait_ms: 0 })
+    recall::answer(
+        home,
+        &Request { project: project.clone(), session: None, question, bytes, wait_ms: 0, second_memory: false },
+        Vec::new,
+    )
 }
 
 impl Recall {

@@ -4,7 +4,7 @@ use capture::health::{self, Fault};
 use capture::home::Home;
 use capture::{DAY, inbox};
 use memory::recall::{shown, standing};
-use memory::write::ingest;
+use memory::write::{filters, ingest};
 use memory::{store, time};
 use serde::Serialize;
 
@@ -39,6 +39,10 @@ struct Report {
     excluded: bool,
     injections: usize,
     injected_bytes: usize,
+    /// Frames that wait for a broken extension.
+    held: usize,
+    hive_mind_backlog: Option<usize>,
+    sync_remotes: Vec<String>,
     problems: Vec<String>,
     recent_log: Vec<String>,
 }
@@ -80,6 +84,14 @@ impl Status {
                 ),
             ),
         ];
+        rows.extend(
+            report.hive_mind_backlog.map(|calls| ("Hive-mind", format!("backlog of {}", count(calls, "call")))),
+        );
+        rows.extend(report.sync_remotes.into_iter().map(|remote| ("Sync", remote)));
+        rows.extend(
+            (report.held > 0)
+                .then(|| ("Held", format!("{} until an extension works again", count(report.held, "frame")))),
+        );
         rows.extend(report.problems.is_empty().then(|| ("Health", "ok".to_owned())));
         rows.extend(report.problems.into_iter().map(|problem| ("Problem", problem)));
         rows.extend(report.recent_log.into_iter().map(|line| ("Log", line)));
@@ -104,7 +116,10 @@ impl Report {
         match Gate::load(home) {
             Ok(gate) => {
                 (report.excluded, report.paused) =
-                    (gate.excludes(&std::env::current_dir()?, &place), Pauses::load(home)?.since().is_some())
+                    (gate.excludes(&std::env::current_dir()?, &place), Pauses::load(home)?.since().is_some());
+                report.hive_mind_backlog =
+                    gate.settings.hive_mind.cli_path.and_then(|_| hive::forward::backlog(home).ok());
+                report.sync_remotes = gate.settings.sync.remote.iter().map(sync::shown).collect();
             }
             Err(error) => report.problems.push(format!("nothing is captured: {error:#}")),
         }
@@ -122,6 +137,7 @@ impl Report {
         let injections = shown::history(home, &place.id, since)?;
         report.injections = injections.iter().filter(|injection| injection.bytes > 0).count();
         report.injected_bytes = injections.iter().map(|injection| injection.bytes).sum();
+        report.held = filters::held(home)?.len();
         report.pending = inbox::pending(home)?.len();
         report.store_bytes =
             home.store_files().iter().filter_map(|path| path.metadata().ok()).map(|file| file.len()).sum();

@@ -64,6 +64,10 @@ fn memory_checks(home: &Home) -> Result<Vec<Check>> {
         Ok(format!("{} in {}", out::count(store.totals()?.0[0], "frame"), home.data.display()))
     };
     checks.push(Check::of("store", stored().map_err(store::explain), ""));
+    checks.extend(
+        hive::Cli::configured(home, &gate.settings)
+            .map(|cli| Check::of("hive-mind", cli.check(), "run `hooks-codex install --cli-path PATH`")),
+    );
     if Pauses::load(home)?.since().is_some() {
         checks.push(Check::new("capture", Status::Warn, "paused", "run `hooks-codex resume`"));
     } else if gate.excludes(&std::env::current_dir()?, &here::place()?) {

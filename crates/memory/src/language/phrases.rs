@@ -5,9 +5,11 @@ use std::sync::OnceLock;
 /// A `|`-separated list of lower-case phrases, indexed by their first letter on first use.
 pub struct Phrases {
     list: &'static str,
-    /// Sorted, with the range of the phrases that start with each byte.
-    index: OnceLock<(Vec<&'static str>, [(u16, u16); 128])>,
+    index: OnceLock<Index>,
 }
+
+/// The phrases in order, and the range of those that start with each byte.
+type Index = (Vec<&'static str>, [(u16, u16); 128]);
 
 impl Phrases {
     pub const fn new(list: &'static str) -> Self {

@@ -3,6 +3,7 @@
 use std::ops::ControlFlow;
 
 use anyhow::Result;
+use capture::block;
 
 use super::shown::Held;
 use super::{Context, Note, outline, standing};
@@ -23,6 +24,7 @@ pub fn write(
     project: Option<&Project>,
     place: &capture::project::Project,
     held: &Held,
+    elsewhere: &[Frame],
     brief: &mut Context,
 ) -> Result<()> {
     let room = brief.room().saturating_sub(SEARCH_HINT.len());
@@ -40,10 +42,21 @@ pub fn write(
     }
     brief.append(work);
     if let Some(project) = project {
-        let mut decisions = Context::part(brief.room().saturating_sub(SEARCH_HINT.len()));
+        let mut decisions =
+            Context::part(brief.room().saturating_sub(SEARCH_HINT.len()) / if elsewhere.is_empty() { 1 } else { 2 });
         write_decisions(store, project, held, brief, &mut decisions)?;
         brief.append(decisions);
     }
+    let mut others = Context::part(brief.room().saturating_sub(SEARCH_HINT.len()));
+    others.heading("From the user's other memory:");
+    let mut said = brief.text();
+    for frame in elsewhere.iter().filter(|frame| !held.was_shown(frame.id)) {
+        let opening = block::quote(capture::text::head(&frame.text, 80), usize::MAX);
+        if !said.contains(&opening) && others.add(Note::of(frame, "note"), frame.at, &frame.text, LINE_BYTES) {
+            said += &opening;
+        }
+    }
+    brief.append(others);
     brief.say(SEARCH_HINT);
     Ok(())
 }
@@ -144,7 +157,7 @@ fn write_decisions(store: &Store, project: &Project, held: &Held, brief: &Contex
     let (mut said, mut read) = (vec![brief.text()], 0);
     store.each_highlight(project, false, |decision| {
         read += 1;
-        let repeated = said.iter().any(|text| text.contains(&decision.text));
+        let repeated = said.iter().any(|text| text.contains(&block::quote(&decision.text, usize::MAX)));
         if let Some(frame) = (!repeated)
             .then(|| store.frame(project, decision.frame))
             .transpose()?
@@ -152,7 +165,7 @@ fn write_decisions(store: &Store, project: &Project, held: &Held, brief: &Contex
             .filter(|frame| !held.has(frame))
         {
             part.add(Note::of(&frame, &frame.label()), decision.at, &decision.text, LINE_BYTES);
-            said.push(decision.text);
+            said.push(block::quote(&decision.text, usize::MAX));
         }
         Ok(if said.len() > DECISION_LIMIT || read == DECISIONS_READ {
             ControlFlow::Break(())

@@ -19,13 +19,16 @@ use capture::inbox;
 use capture::project::Project;
 use capture::recall::{Question, Request};
 
+use crate::frame::Frame;
 use crate::store::Store;
 use crate::write::ingest;
+use crate::write::tombstones::Tombstones;
 pub use context::{Context, Note};
 use shown::Held;
 
 /// Answers a hook, or a preview when the request has no session.
-pub fn answer(home: &Home, request: &Request) -> Result<Context> {
+/// `elsewhere` gives what a second memory has for the brief.
+pub fn answer(home: &Home, request: &Request, elsewhere: impl FnOnce() -> Vec<Frame>) -> Result<Context> {
     let wait = Duration::from_millis(request.wait_ms);
     let store = match request.question {
         Question::Brief { .. } if request.wait_ms > 0 => caught_up(home, &request.project, wait)?,
@@ -36,7 +39,8 @@ pub fn answer(home: &Home, request: &Request) -> Result<Context> {
     let mut context = Context::new(request.bytes);
     match (&request.question, project) {
         (Question::Brief { .. }, project) => {
-            brief::write(&store, project.as_ref(), &request.project, &held, &mut context)?
+            let elsewhere = not_held_here(home, &store, elsewhere())?;
+            brief::write(&store, project.as_ref(), &request.project, &held, &elsewhere, &mut context)?;
         }
         (Question::Prompt(text), Some(project)) => prompt::write(&store, &project, text, &held, &mut context)?,
         (Question::Error(signatures), Some(project)) => fix::write(&store, &project, signatures, &held, &mut context)?,
@@ -65,4 +69,18 @@ fn caught_up(home: &Home, project: &Project, wait: Duration) -> Result<Store> {
         std::thread::sleep(Duration::from_micros(250));
     }
     Store::read(home, wait / 4)
+}
+
+/// A second memory has copies of our own sessions, also of what was forgotten here.
+fn not_held_here(home: &Home, store: &Store, frames: Vec<Frame>) -> Result<Vec<Frame>> {
+    let tombstones = if frames.is_empty() { Tombstones::default() } else { Tombstones::load(home)? };
+    let mut kept = Vec::new();
+    for mut frame in frames {
+        let is_copy = store
+            .sessions_named(&frame.session)?
+            .iter()
+            .any(|session| session.progress.goals.is_some() || session.progress.outcome.is_some());
+        kept.extend((!is_copy && tombstones.admit(&mut frame)).then_some(frame));
+    }
+    Ok(kept)
 }

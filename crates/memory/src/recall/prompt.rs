@@ -20,7 +20,7 @@ const CANDIDATES: usize = 6;
 const CANDIDATES_READ: usize = 60;
 const EFFORT: Effort = Effort { sessions: 24, postings: 20_000 };
 /// The evidence that the best frame needs, and the share of it that the others do.
-const THRESHOLD: f32 = 1.0;
+const THRESHOLD: f32 = 0.95;
 const FOLLOWER_SHARE: f32 = 0.8;
 /// One sentence of many matches by chance more easily than a whole prompt.
 const SENTENCE_DISCOUNT: f32 = 0.9;

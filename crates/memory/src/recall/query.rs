@@ -15,8 +15,9 @@ const WEAK: &str = "think want need like tri get go make take give tell say know
     recent current previous earlier ago last new one anoth time ad add implement work code file run check updat chang creat write \
     explain pleas quick bit ever";
 const WEAK_WEIGHT: f32 = 0.4;
-/// Of a longer query, the terms at both ends are kept.
-const TERM_LIMIT: usize = 320;
+/// Of a longer query, both ends are kept.
+const END_BYTES: usize = 4_000;
+const TERM_LIMIT: usize = 1_000;
 const WINDOW_LEAD: usize = 80;
 
 pub struct Term {
@@ -45,7 +46,8 @@ pub struct Match {
 impl Query {
     pub fn new(text: &str) -> Self {
         static WEAK_STEMS: LazyLock<HashSet<&str>> = LazyLock::new(|| WEAK.split(' ').collect());
-        let ends = (text.len() > 4_000).then(|| [text::head(text, 2_400), "\n", text::tail(text, 1_600)].concat());
+        let ends = (text.len() > 2 * END_BYTES)
+            .then(|| [text::head(text, END_BYTES), "\n", text::tail(text, END_BYTES)].concat());
         let text = ends.as_deref().unwrap_or(text);
         // A date in a long prompt is more likely part of something pasted.
         let (period, rest) = (text.len() < 500).then(|| dates::extract(text, capture::now())).flatten().unzip();
@@ -96,7 +98,8 @@ impl Query {
         // Stemming rewrites at most the last two letters of what it keeps.
         let shares_start =
             |term: &Term| bytes.starts_with(&term.stem.as_bytes()[..term.stem.len().saturating_sub(2).max(1)]);
-        (self.initials[usize::from(bytes[0])] && self.terms.iter().any(shares_start)) || terms::is_irregular(word)
+        (self.initials[usize::from(bytes[0])] && (self.terms.len() > 100 || self.terms.iter().any(shares_start)))
+            || terms::is_irregular(word)
     }
 }
 

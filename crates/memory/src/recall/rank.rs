@@ -98,7 +98,7 @@ pub fn rank(
     let context = |number: usize, session: &SessionScore| {
         let dated = match &period {
             Some((exact, _)) if extents[number].overlaps(exact) => PERIOD_BONUS,
-            Some((_, loose)) if extents[number].overlaps(loose) => PERIOD_BONUS * 0.75,
+            Some((_, loose)) if extents[number].overlaps(loose) => PERIOD_BONUS / 2.0,
             _ => 0.0,
         };
         SESSION_WEIGHT * session.bm25 / best_bm25 + dated

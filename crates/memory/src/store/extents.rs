@@ -40,7 +40,8 @@ impl Store {
         let sql = "SELECT key, list FROM extents WHERE key BETWEEN ? AND ?";
         self.all(sql, [keys.start().0, keys.end().0], |row| {
             extents.resize(SessionKey(row.get(0)?).number() as usize, Extent::default());
-            Ok(extents.extend(row.get_ref(1)?.as_blob()?.as_chunks().0.iter().map(Extent::decode)))
+            extents.extend(row.get_ref(1)?.as_blob()?.as_chunks().0.iter().map(Extent::decode));
+            Ok(())
         })?;
         Ok(extents)
     }

@@ -15,7 +15,7 @@ use capture::home::{Entry, Home};
 use rusqlite::config::DbConfig;
 use rusqlite::{Connection, ErrorCode, OpenFlags};
 
-pub use read::{Highlight, Project, Session, Stored, frame_from_row};
+pub use read::{Cursor, Highlight, Project, Session, Stored, frame_from_row};
 
 /// Append only. The store's `user_version` is the number that it has had.
 const MIGRATIONS: &[&str] = &[include_str!("../../migrations/1.sql")];
@@ -39,8 +39,9 @@ impl Store {
             db.execute_batch("BEGIN; PRAGMA cache_size = 24")?;
             anyhow::Ok((version(&db)?, Self { db }))
         };
-        // A reader that may write the WAL's index file rebuilds it on every open.
-        let (version, store) = match snapshot(if shm.exists() { "readonly_shm=1" } else { "" }) {
+        // A reader that may write the WAL's index file rebuilds it on every open. An empty WAL needs none.
+        let is_at_rest = shm.exists() && wal.metadata().is_ok_and(|wal| wal.len() == 0);
+        let (version, store) = match snapshot(if is_at_rest { "readonly_shm=1" } else { "" }) {
             Err(error) if is_unwritable(&error) => match snapshot("") {
                 // A read-only sandbox cannot create a missing WAL. Without one, the file holds everything.
                 Err(error) if is_unwritable(&error) && !wal.exists() => snapshot("immutable=1")?,

@@ -81,7 +81,8 @@ impl Store {
             list.bytes.reserve(list.count as usize * 4);
             let sql = "SELECT list FROM postings WHERE key BETWEEN ? AND ?";
             self.all(sql, [key + 1, key + LAST_BLOCK], |row| {
-                Ok(list.bytes.extend_from_slice(row.get_ref(0)?.as_blob()?))
+                list.bytes.extend_from_slice(row.get_ref(0)?.as_blob()?);
+                Ok(())
             })?;
         }
         Ok(())

@@ -10,6 +10,7 @@ use super::key::{FIRST_ACTIVITY, FrameKey, SessionKey};
 use super::{DAMAGED, Store};
 use crate::frame::{Frame, Id, Importance, Kind};
 use crate::progress::Progress;
+use crate::write::Source;
 
 #[derive(Clone, Debug)]
 pub struct Project {
@@ -41,6 +42,13 @@ pub struct Highlight {
     pub at: i64,
     pub text: String,
     pub topic: String,
+}
+
+/// A place in the order in which frames came in.
+#[derive(Clone, Copy, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
+pub struct Cursor {
+    pub serial: i64,
+    pub id: Id,
 }
 
 const SESSION: &str = "SELECT key, id, branch, started, ended, progress FROM sessions";
@@ -110,7 +118,10 @@ impl Store {
 
     pub fn frames(&self, project: &Project, keys: RangeInclusive<FrameKey>) -> Result<Vec<Stored>> {
         let mut frames = Vec::new();
-        self.each_frame(project, keys, |stored| Ok(frames.push(stored)))?;
+        self.each_frame(project, keys, |stored| {
+            frames.push(stored);
+            Ok(())
+        })?;
         Ok(frames)
     }
 
@@ -162,10 +173,10 @@ impl Store {
     /// What an id names: a frame, the frame that states a rule, or a session's frames.
     pub fn resolve(&self, id: &str) -> Result<Vec<Frame>> {
         let mut frames = Vec::new();
-        if let Ok(id) = id.parse() {
-            if let Some(key) = self.key_of(id)?.or(self.rule(id)?.map(|rule| rule.frame)) {
-                frames.extend(self.frame(&self.project_of(key.session())?, key)?);
-            }
+        if let Ok(id) = id.parse()
+            && let Some(key) = self.key_of(id)?.or(self.rule(id)?.map(|rule| rule.frame))
+        {
+            frames.extend(self.frame(&self.project_of(key.session())?, key)?);
         }
         for session in self.sessions_named(id)? {
             frames.extend(
@@ -232,11 +243,31 @@ impl Store {
         self.all(&format!("{SESSION} WHERE project = ? AND ended >= ?"), [local.number, project.here_since()], session)
     }
 
-    /// What came in after `serial`: each frame's serial, id and source.
-    pub fn arrivals(&self, serial: i64, limit: u32) -> Result<Vec<(i64, Id, u8)>> {
-        let sql = "SELECT serial, id, source FROM arrivals WHERE serial > ? LIMIT ?";
-        self.all(sql, (serial, limit), |row| Ok((row.get(0)?, Id(row.get(1)?), row.get(2)?)))
+    /// What came in after the cursor, and how.
+    pub fn arrivals(&self, after: &Cursor, limit: u32) -> Result<Vec<(Cursor, Source)>> {
+        self.all("SELECT serial, id, source FROM arrivals WHERE serial > ? LIMIT ?", (after.serial, limit), |row| {
+            let source =
+                [Source::Live, Source::Import, Source::Sync].get(usize::from(row.get::<_, u8>(2)?)).context(DAMAGED)?;
+            Ok((cursor(row)?, *source))
+        })
     }
+
+    pub fn last_arrival(&self) -> Result<Cursor> {
+        Ok(self
+            .all("SELECT serial, id FROM arrivals ORDER BY serial DESC LIMIT 1", [], cursor)?
+            .pop()
+            .unwrap_or_default())
+    }
+
+    /// False if the cursor is of a store that has since been repaired or replaced.
+    pub fn knows(&self, cursor: &Cursor) -> Result<bool> {
+        Ok(cursor.serial == 0
+            || self.value("SELECT id FROM arrivals WHERE serial = ?", [cursor.serial])? == Some(cursor.id.0))
+    }
+}
+
+fn cursor(row: &Row) -> Result<Cursor> {
+    Ok(Cursor { serial: row.get(0)?, id: Id(row.get(1)?) })
 }
 
 fn project(row: &Row) -> Result<Project> {

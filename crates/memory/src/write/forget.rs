@@ -81,7 +81,8 @@ impl Plan {
     fn add_where(&mut self, store: &Store, project: &str, wanted: impl Fn(&Frame) -> bool) -> Result<()> {
         let Some(project) = store.project(project)? else { return Ok(()) };
         store.each_frame(&project, FrameKey::all_of(project.number), |stored| {
-            Ok(self.frames.extend(wanted(&stored.1).then_some(stored)))
+            self.frames.extend(wanted(&stored.1).then_some(stored));
+            Ok(())
         })
     }
 
@@ -137,11 +138,15 @@ impl Writer {
             projects.insert(self.store.project_of(rule.frame.session())?.id);
         }
         tombstone.projects = projects.iter().map(|project| scope(project)).collect();
+        tombstone.portable = projects.iter().all(|project| capture::project::is_portable(project));
         self.bury(&[tombstone])
     }
 
     /// Records tombstones, removes what they cover and leaves no trace of it in our files.
     pub fn bury(&mut self, tombstones: &[Tombstone]) -> Result<()> {
+        if tombstones.is_empty() {
+            return Ok(());
+        }
         self.commit()?;
         tombstones.iter().try_for_each(|tombstone| self.tombstones.record(&self.home, tombstone))?;
         for (path, mut frame, _) in filters::held(&self.home)? {

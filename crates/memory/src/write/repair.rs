@@ -53,10 +53,12 @@ impl Writer {
         let _ = db.execute_batch("PRAGMA writable_schema = ON");
         let (mut projects, mut sessions) = (HashMap::<i64, String>::default(), HashMap::<i64, String>::default());
         scan(&db, "SELECT number, id FROM projects WHERE number >= ? ORDER BY 1", |row| {
-            Ok(projects.extend(row.get(0).ok().zip(row.get(1).ok())))
+            projects.extend(row.get(0).ok().zip(row.get(1).ok()));
+            Ok(())
         })?;
         scan(&db, "SELECT key, id FROM sessions WHERE key >= ?", |row| {
-            Ok(sessions.extend(row.get(0).ok().zip(row.get(1).ok())))
+            sessions.extend(row.get(0).ok().zip(row.get(1).ok()));
+            Ok(())
         })?;
         let mut salvaged = 0;
         scan(&db, "SELECT * FROM frames WHERE key >= ?", |row| {

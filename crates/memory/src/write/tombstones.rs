@@ -22,6 +22,28 @@ pub struct Tombstone {
     pub scope: Option<Id>,
     /// The hashes of the projects that it touched.
     pub projects: Vec<Id>,
+    /// Whether those projects mean the same on every machine.
+    pub portable: bool,
+    /// It came through sync.
+    pub arrived: bool,
+    pub reach: Reach,
+}
+
+/// Whose frames a tombstone covers.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Reach {
+    #[default]
+    Everyone,
+    /// A teammate's, or with `None` the user's own.
+    Author(Option<String>),
+}
+
+impl Tombstone {
+    /// Whether `other` is this forget again, and reaches no further.
+    pub fn covers(&self, other: &Self) -> bool {
+        self.at == other.at && self.ids == other.ids && (self.reach == Reach::Everyone || self.reach == other.reach)
+    }
 }
 
 pub fn scope(session_or_project: &str) -> Id {
@@ -29,7 +51,10 @@ pub fn scope(session_or_project: &str) -> Id {
 }
 
 #[derive(Default)]
-pub struct Tombstones {
+pub struct Tombstones(HashMap<Reach, Forgotten>);
+
+#[derive(Default)]
+struct Forgotten {
     ids: HashSet<Id>,
     scopes: HashMap<Id, i64>,
 }
@@ -54,15 +79,23 @@ impl Tombstones {
     }
 
     fn include(&mut self, tombstone: &Tombstone) {
-        self.ids.extend(&tombstone.ids);
+        let forgotten = self.0.entry(tombstone.reach.clone()).or_default();
+        forgotten.ids.extend(&tombstone.ids);
         if let Some(scope) = tombstone.scope {
-            let until = self.scopes.entry(scope).or_default();
+            let until = forgotten.scopes.entry(scope).or_default();
             *until = tombstone.at.max(*until);
         }
     }
 
     /// False if the frame is forgotten. Otherwise cuts its forgotten rules out of it.
     pub fn admit(&self, frame: &mut Frame) -> bool {
+        let reaches = [Reach::Everyone, Reach::Author(frame.details.author.clone())];
+        reaches.iter().filter_map(|reach| self.0.get(reach)).all(|forgotten| forgotten.admit(frame))
+    }
+}
+
+impl Forgotten {
+    fn admit(&self, frame: &mut Frame) -> bool {
         let covered = |name: &str| {
             !self.scopes.is_empty() && self.scopes.get(&scope(name)).is_some_and(|until| frame.at <= *until)
         };

@@ -1,0 +1,135 @@
+//! One turn with nobody there to approve anything.
+
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, bail};
+use codex::app_server::AppServer;
+use serde_json::{Value, json};
+
+const TURN_LIMIT: Duration = Duration::from_secs(3600);
+const POLL: Duration = Duration::from_millis(50);
+/// How long Codex gets to end a turn that was interrupted.
+const INTERRUPT_WAIT: Duration = Duration::from_secs(10);
+
+pub struct Thread {
+    server: AppServer,
+    pub id: String,
+    is_unsandboxed: bool,
+}
+
+#[derive(Default)]
+pub struct Turn<'a> {
+    /// The dynamic tools whose calls are accepted.
+    pub tools: &'a [&'a str],
+    /// Whether to approve the calls of MCP tools that Codex asks about.
+    pub approves_tools: bool,
+    /// The turn is interrupted once this file exists.
+    pub stop_file: Option<&'a std::path::Path>,
+}
+
+#[derive(Default)]
+pub struct Outcome {
+    pub final_text: String,
+    /// The arguments of each accepted call of a dynamic tool.
+    pub calls: Vec<Value>,
+    /// The MCP tools that were not approved.
+    pub refused: Vec<String>,
+}
+
+impl Thread {
+    /// `method` starts, resumes or forks it.
+    pub fn open(mut server: AppServer, method: &str, mut params: Value) -> Result<Self> {
+        (params["approvalPolicy"], params["approvalsReviewer"]) = ("on-request".into(), "user".into());
+        let opened = server.request(method, params)?;
+        let id = opened["thread"]["id"].as_str().context("Codex's answer has no thread")?.to_owned();
+        Ok(Self {
+            server,
+            id,
+            is_unsandboxed: !matches!(opened["sandbox"]["type"].as_str(), Some("readOnly" | "workspaceWrite")),
+        })
+    }
+
+    /// Adds something that the assistant said elsewhere to the thread's history.
+    pub fn add_said(&mut self, text: &str) -> Result<()> {
+        let item = json!({"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": text}]});
+        self.server.request("thread/inject_items", json!({"threadId": self.id, "items": [item]})).map(drop)
+    }
+
+    pub fn run(&mut self, prompt: &str, turn: &Turn) -> Result<Outcome> {
+        let mut params = json!({"threadId": self.id, "input": [{"type": "text", "text": prompt}]});
+        if self.is_unsandboxed {
+            params["sandboxPolicy"] = json!({"type": "workspaceWrite"});
+        }
+        let id = self.server.request("turn/start", params)?["turn"]["id"].take();
+        let (mut outcome, mut deadline, mut interrupted) = (Outcome::default(), Instant::now() + TURN_LIMIT, false);
+        loop {
+            let overdue = Instant::now() >= deadline;
+            if overdue && interrupted {
+                bail!("the turn was interrupted, and Codex did not end it");
+            }
+            // Codex refuses to interrupt a turn that has not quite begun, so a refusal is tried again.
+            if !interrupted && (overdue || turn.stop_file.is_some_and(|file| file.exists())) {
+                interrupted = self.server.request("turn/interrupt", json!({"threadId": self.id, "turnId": id})).is_ok()
+                    || overdue;
+                deadline = if interrupted { Instant::now() + INTERRUPT_WAIT } else { deadline };
+            }
+            let Some(message) = self.server.next(Instant::now() + POLL)? else { continue };
+            let (method, params) = (message["method"].as_str().unwrap_or_default(), &message["params"]);
+            if let Some(request) = message.get("id") {
+                let answer = match outcome.answer(method, params, turn) {
+                    Some(result) => json!({"id": request, "result": result}),
+                    None => json!({"id": request, "error": {"code": -32601, "message": "nobody is there to answer"}}),
+                };
+                self.server.send(&answer)?;
+            } else if params["threadId"] != *self.id {
+                // A subagent's.
+            } else if method == "item/completed"
+                && params["item"]["type"] == "agentMessage"
+                && params["item"]["phase"] != "commentary"
+            {
+                params["item"]["text"].as_str().unwrap_or_default().clone_into(&mut outcome.final_text);
+            } else if method == "turn/completed" {
+                return match params["turn"]["status"].as_str() {
+                    Some("completed") => Ok(outcome),
+                    Some("interrupted") => bail!("the turn was interrupted"),
+                    _ => bail!(
+                        "the turn failed: {}",
+                        params["turn"]["error"]["message"].as_str().unwrap_or("Codex gave no reason")
+                    ),
+                };
+            }
+        }
+    }
+}
+
+impl Outcome {
+    fn answer(&mut self, method: &str, params: &Value, turn: &Turn) -> Option<Value> {
+        Some(match method {
+            "item/tool/call" => {
+                let accepted = turn.tools.iter().any(|tool| params["tool"] == *tool);
+                self.calls.extend(accepted.then(|| params["arguments"].clone()));
+                let text =
+                    if accepted { "Delivered." } else { "This tool is not in use in this turn. Answer in text." };
+                json!({"success": accepted, "contentItems": [{"type": "inputText", "text": text}]})
+            }
+            "mcpServer/elicitation/request" if params["_meta"]["codex_approval_kind"] == "mcp_tool_call" => {
+                self.refused.extend(
+                    (!turn.approves_tools)
+                        .then(|| params["_meta"]["tool_name"].as_str().unwrap_or("a tool").to_owned()),
+                );
+                if turn.approves_tools {
+                    json!({"action": "accept", "content": {}})
+                } else {
+                    json!({"action": "decline"})
+                }
+            }
+            "mcpServer/elicitation/request" => json!({"action": "decline"}),
+            "item/commandExecution/requestApproval" | "item/fileChange/requestApproval" => {
+                json!({"decision": "decline"})
+            }
+            "item/permissions/requestApproval" => json!({"permissions": {}}),
+            "item/tool/requestUserInput" => json!({"answers": {}}),
+            _ => return None,
+        })
+    }
+}

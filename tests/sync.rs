@@ -1,0 +1,249 @@
+//! One memory across machines, on real bare repositories.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::PathBuf;
+
+use crate::support::*;
+
+/// A bare repository and a key file, in a lab of their own.
+struct Remote {
+    lab: Lab,
+    url: PathBuf,
+}
+
+impl Remote {
+    fn new() -> Self {
+        let lab = Lab::new();
+        lab.git(&lab.root, &["init", "--bare", "remote.git"]);
+        Self { url: lab.root.join("remote.git"), lab }
+    }
+
+    fn machine(&self, settings: &str, options: &[&str]) -> Lab {
+        let lab = Lab::new();
+        lab.configure(&format!("[sync]\n{settings}"));
+        lab.run(
+            &[
+                &[
+                    "sync",
+                    "setup",
+                    self.url.to_str().unwrap(),
+                    "--key-file",
+                    self.lab.root.join("key").to_str().unwrap(),
+                ],
+                options,
+            ]
+            .concat(),
+        );
+        lab
+    }
+
+    fn git(&self, arguments: &[&str]) -> String {
+        self.lab.git(&self.url, arguments)
+    }
+
+    /// Whether anything that a branch reaches holds `text`, for one who has the key.
+    fn holds(&self, text: &str) -> bool {
+        let key: age::x25519::Identity = read(&self.lab.root.join("key")).lines().last().unwrap().parse().unwrap();
+        self.git(&["rev-list", "--objects", "--all"]).lines().filter(|line| line.ends_with(".age")).any(|line| {
+            let sealed = self
+                .lab
+                .command("git".as_ref())
+                .current_dir(&self.url)
+                .args(["cat-file", "blob", &line[..40]])
+                .output()
+                .unwrap()
+                .stdout;
+            crate::support::text(&zstd::decode_all(&age::decrypt(&key, &sealed).unwrap()[..]).unwrap()).contains(text)
+        })
+    }
+}
+
+fn moved(lab: &Lab) -> [u64; 2] {
+    let moved = &lab.json(&["sync"])[0];
+    ["frames_received", "frames_sent"].map(|key| moved[key].as_u64().unwrap())
+}
+
+fn memory(lab: &Lab) -> BTreeSet<String> {
+    lab.frames().iter().map(|frame| format!("{} {} {}", frame["id"], frame["created_at"], frame["text"])).collect()
+}
+
+#[test]
+fn a_clone_on_another_machine_knows_where_you_left_off_and_the_remote_reads_nothing() {
+    let remote = Remote::new();
+    let (laptop, desktop) = (remote.machine("machine = \"wombat-laptop\"", &[]), remote.machine("", &[]));
+    laptop.session().turn("Always use pnpm. Port the scheduler.", "Half done.");
+    laptop.session_in(&laptop.repository("scratch", None)).turn("Only here", "Local.");
+    assert_eq!((moved(&laptop), moved(&desktop), moved(&desktop), moved(&laptop)), ([0, 2], [2, 0], [0, 0], [0, 0]));
+    assert_has(&desktop.brief(), &["rule] \"Always use pnpm.", "Port the scheduler", "Half done."]);
+    assert_has(&desktop.run(&["search", "scheduler"]), &["from wombat-laptop"]);
+    assert!(memory(&desktop).is_subset(&memory(&laptop)));
+    assert!(remote.holds("scheduler") && !remote.holds("Only here"));
+    let visible = remote.git(&["cat-file", "--batch-all-objects", "--batch"]) + &remote.git(&["for-each-ref"]);
+    assert_lacks(&visible, &["scheduler", "acme", "wombat"]);
+
+    laptop.session().turn("One more", "Turn.");
+    assert_eq!((moved(&laptop), moved(&desktop)), ([0, 2], [2, 0]));
+    desktop.run(&["sync", "off"]);
+    assert_has(&desktop.refused(&["sync"]), &["no remote is set up"]);
+    assert_eq!(desktop.texts().len(), 4);
+}
+
+#[test]
+fn a_wrong_key_or_a_tampered_file_is_refused_by_name_and_changes_nothing() {
+    let remote = Remote::new();
+    let (first, second, stranger) = (remote.machine("", &[]), remote.machine("", &[]), Lab::new());
+    first.session().turn("One", "Stored.");
+    first.run(&["sync"]);
+    let key = stranger.root.join("new.key");
+    assert_has(
+        &stranger.refused(&["sync", "setup", remote.url.to_str().unwrap(), "--key-file", key.to_str().unwrap()]),
+        &["wrong key", "new.key"],
+    );
+    assert!(!key.exists() && !read(&stranger.home.config).contains("sync"));
+
+    first.session().turn("Two", "Stored.");
+    first.run(&["sync"]);
+    let (branch, clone) =
+        (remote.git(&["for-each-ref", "--format=%(refname:short)"]).trim().to_owned(), remote.lab.root.join("clone"));
+    remote.lab.git(&remote.lab.root, &["clone", "--branch", &branch, "remote.git", "clone"]);
+    let mut bytes = fs::read(clone.join("00000001.age")).unwrap();
+    *bytes.last_mut().unwrap() ^= 1;
+    fs::write(clone.join("00000001.age"), bytes).unwrap();
+    remote.lab.git(&clone, &["commit", "--all", "--amend", "-m", "tampered"]);
+    remote.lab.git(&clone, &["push", "--force"]);
+    assert_has(&second.refused(&["sync"]), &["00000001.age", &branch, "tampered"]);
+    assert_eq!(second.texts(), [] as [&str; 0]);
+
+    remote.git(&["branch", "-D", &branch]);
+    assert_eq!((moved(&first), moved(&second)), ([0, 4], [4, 0]));
+}
+
+#[test]
+fn forget_travels_and_the_owner_takes_the_text_off_the_remote() {
+    let remote = Remote::new();
+    let (owner, other) = (remote.machine("", &[]), remote.machine("", &[]));
+    owner.session().turn("The zq9leak7 plan", "Kept.");
+    owner.run(&["sync"]);
+    other.run(&["sync"]);
+    write(&other.root.join("export.jsonl"), &other.run(&["export"]));
+    other.run(&["forget", "--matching", "zq9leak7", "--yes"]);
+    other.run(&["sync"]);
+    assert!(remote.holds("zq9leak7"));
+    assert_has(&owner.run(&["sync"]), &["1 forget", "rewrote 1 segment"]);
+    assert!(!remote.holds("zq9leak7") && remote.holds("Kept."));
+    for lab in [&owner, &other, &remote.machine("", &[])] {
+        lab.run(&["sync"]);
+        lab.run(&["import", other.root.join("export.jsonl").to_str().unwrap()]);
+        assert_eq!(lab.texts(), ["Kept."]);
+        assert!(lab.files_holding("zq9leak7").is_empty());
+    }
+}
+
+#[test]
+fn a_teammates_words_are_notes_and_their_frames_are_forgotten_only_locally() {
+    let remote = Remote::new();
+    let [mine, my_other, theirs] =
+        ["me", "me", "them"].map(|author| remote.machine(&format!("author = \"{author}\""), &["--project"]));
+    mine.session().turn("Always use pnpm.", "ok");
+    mine.session_in(&mine.repository("side", Some("https://example.com/me/side"))).turn("Private project", "ok");
+    mine.run(&["remember", "--global", "Private habit"]);
+    theirs.session().turn("Always use yarn. Rewrite the billing.", "We decided on event sourcing.");
+    let sync_all = || [&mine, &theirs, &my_other, &mine].iter().for_each(|lab| _ = lab.run(&["sync"]));
+    sync_all();
+    assert!(!remote.holds("Private"));
+    assert_eq!(
+        (my_other.found(&["rules"]), theirs.found(&["rules"])),
+        (vec!["Always use pnpm.".to_owned()], vec!["Always use yarn.".to_owned()])
+    );
+    assert_has(&mine.brief(), &["teammate] \"We decided on event sourcing."]);
+    assert_lacks(&mine.brief(), &["yarn", "billing"]);
+    assert_has(&mine.run(&["search", "yarn"]), &["from them on "]);
+
+    mine.run(&["forget", "--matching", "always use", "--yes"]);
+    sync_all();
+    assert_eq!(mine.found(&["search", "yarn pnpm"]), [] as [&str; 0]);
+    [&theirs, &my_other]
+        .iter()
+        .for_each(|lab| assert_eq!(lab.found(&["search", "yarn pnpm"]), ["Always use yarn. Rewrite the billing."]));
+}
+
+#[test]
+fn a_copied_data_folder_overwrites_nothing_and_a_repaired_one_fills_up_again() {
+    let remote = Remote::new();
+    let (original, copy) = (remote.machine("", &[]), Lab::new());
+    original.session().turn("Shared", "Past.");
+    original.run(&["sync"]);
+    succeeded(
+        std::process::Command::new("cp")
+            .arg("-R")
+            .args([original.home.data.join("."), copy.home.data.clone()])
+            .output()
+            .unwrap(),
+    );
+    original.session().turn("Original", "Goes on.");
+    copy.session().turn("Copy", "Too.");
+    [&original, &copy, &original, &copy].iter().for_each(|lab| _ = lab.run(&["sync"]));
+    assert_eq!((memory(&copy).len(), memory(&copy)), (6, memory(&original)));
+
+    fs::write(&copy.home.store_files()[0], "damaged ".repeat(999)).unwrap();
+    fs::remove_dir_all(&copy.codex_home).unwrap();
+    copy.run(&["repair"]);
+    copy.run(&["sync"]);
+    assert_eq!(memory(&copy), memory(&original));
+}
+
+#[test]
+fn the_background_syncs_after_a_turn_but_not_after_every_one() {
+    let remote = Remote::new();
+    let lab = remote.machine("background_minutes = 5", &[]);
+    lab.session().turn("Sent by itself", "Yes.");
+    eventually("the turn is on the remote", || remote.holds("Sent by itself"));
+    lab.session().turn("Waits", "A while.");
+    assert_eq!(moved(&lab), [0, 2]);
+}
+
+#[test]
+fn any_order_of_syncs_with_kills_outages_and_wrong_clocks_ends_in_one_memory() {
+    for seed in 0..3 {
+        let (remote, mut random) = (Remote::new(), fastrand::Rng::with_seed(seed));
+        let machines = [(); 3].map(|()| remote.machine("", &[]));
+        let (mut expected, away) = (BTreeSet::new(), remote.lab.root.join("away.git"));
+        let started = std::time::Instant::now();
+        machines[0].run(&["sync"]);
+        let lifetime = started.elapsed() * 4;
+        for step in 0..45 {
+            let lab = &machines[random.usize(..3)];
+            match random.u8(..10) {
+                0..3 => {
+                    lab.history(random.i64(-400..400))
+                        .exchange(&format!("prompt {step}"), &format!("reply {step}"))
+                        .flush()
+                        .unwrap();
+                    lab.run(&["import"]);
+                    expected.extend([format!("prompt {step}"), format!("reply {step}")]);
+                }
+                3 => {
+                    if let Some(frame) = random.choice(lab.frames()) {
+                        lab.run(&["forget", "--yes", frame["id"].as_str().unwrap()]);
+                        expected.remove(frame["text"].as_str().unwrap());
+                    }
+                }
+                4 => {
+                    fs::rename(&remote.url, &away).unwrap();
+                    lab.refused(&["sync"]);
+                    fs::rename(&away, &remote.url).unwrap();
+                }
+                5..7 => {
+                    let syncing = ::capture::child::Child::start(&mut lab.cli(&["sync"])).unwrap();
+                    std::thread::sleep(lifetime.mul_f64(random.f64()));
+                    drop(syncing);
+                }
+                _ => _ = lab.run(&["sync"]),
+            }
+        }
+        machines.iter().cycle().take(6).for_each(|lab| _ = lab.run(&["sync"]));
+        assert_eq!(machines[0].texts().into_iter().collect::<BTreeSet<_>>(), expected, "seed {seed}");
+        assert!(machines.iter().all(|lab| memory(lab) == memory(&machines[0])), "seed {seed}");
+    }
+}
