@@ -172,7 +172,7 @@ fn the_mcp_server_comes_and_goes_without_touching_the_rest_of_the_config() {
     let lab = Lab::new();
     let (config, original) = (
         lab.codex_home.join("config.toml"),
-        "# mine\r\nmodel = \"x\"\r\n\r\n[mcp_servers.other]\r\ncommand = \"y\"\r\n",
+        "# mine\r\nmodel = \"x\"\n\r\n[mcp_servers.other]\r\ncommand = \"y\"",
     );
     write(&config, original);
     lab.run(&["install", "--mcp"]);

@@ -17,15 +17,28 @@ pub fn edit(path: &Path, change: impl FnOnce(&mut DocumentMut) -> Result<()>) ->
     let mut document = parse(path, &old)?;
     let unchanged = document.to_string();
     change(&mut document).with_context(|| format!("cannot change {}", path.display()))?;
-    let mut new = document.to_string();
+    let new = document.to_string();
     if new == unchanged {
         return Ok(false);
     }
-    if old.contains("\r\n") {
-        new = new.replace("\r\n", "\n").replace('\n', "\r\n");
+    files::replace(path, with_line_ends_of(&old, &new).as_bytes()).map(|()| true)
+}
+
+/// The library writes plain line feeds and no byte order mark. Lines that stayed get their own back.
+fn with_line_ends_of(old: &str, new: &str) -> String {
+    let (mark, old) = old.strip_prefix('\u{feff}').map_or(("", old), |rest| ("\u{feff}", rest));
+    let (whole, before, after): (Vec<_>, Vec<_>, Vec<_>) = (old.split_inclusive('\n').collect(), old.lines().collect(), new.lines().collect());
+    let usual = if old.contains("\r\n") { "\r\n" } else { "\n" };
+    let mut ends = vec![usual; after.len()];
+    for operation in similar::capture_diff_slices(similar::Algorithm::Myers, &before, &after) {
+        if let (similar::DiffTag::Equal, from, to) = operation.as_tag_tuple() {
+            from.zip(to).filter(|(from, _)| whole[*from].ends_with('\n')).for_each(|(from, to)| ends[to] = &whole[from][before[from].len()..]);
+        }
     }
-    let mark = if old.starts_with('\u{feff}') { "\u{feff}" } else { "" };
-    files::replace(path, [mark, &new].concat().as_bytes()).map(|()| true)
+    if let Some(last) = ends.last_mut().filter(|_| !old.is_empty() && !old.ends_with('\n')) {
+        *last = "";
+    }
+    [mark].into_iter().chain(after.into_iter().zip(ends).flat_map(|(line, end)| [line, end])).collect()
 }
 
 /// The table at `keys`, created if it is missing.

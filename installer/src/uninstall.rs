@@ -1,6 +1,6 @@
 //! `uninstall`. It decides by what hooks.json holds, and uses the pointer and the backup where they are sound.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use capture::files::{self, TEMPORARY_PREFIX};
@@ -34,7 +34,7 @@ pub fn run(site: &Site) -> Result<Vec<String>> {
         files::remove(&config)?;
     }
     let folders = [site.codex_home.clone(), files::link_target(&site.hooks_json()).with_file_name("")];
-    let leftovers = folders.iter().flat_map(|folder| files::list(folder).unwrap_or_default()).filter(is_temporary);
+    let leftovers = folders.iter().flat_map(|folder| files::list(folder).unwrap_or_default()).filter(|path| is_temporary(path));
     leftovers.chain([site.backup_path(), site.pointer_path()]).try_for_each(|path| files::remove(&path))?;
     if notes.is_empty() {
         notes.push(format!("Nothing of ours is in {}.", site.codex_home.display()));
@@ -114,7 +114,7 @@ pub fn purgeable(home: &Home) -> Vec<PathBuf> {
         .chain(home.store_files())
         .chain([home.config.clone()])
         .collect();
-    paths.extend(files::list(&home.data).unwrap_or_default().into_iter().filter(is_temporary));
+    paths.extend(files::list(&home.data).unwrap_or_default().into_iter().filter(|path| is_temporary(path)));
     paths.retain(|path| path.symlink_metadata().is_ok());
     paths.sort();
     paths.dedup();
@@ -132,6 +132,6 @@ pub fn purge(home: &Home) -> Result<()> {
     Ok(())
 }
 
-fn is_temporary(path: &PathBuf) -> bool {
+fn is_temporary(path: &Path) -> bool {
     path.file_name().is_some_and(|name| name.to_string_lossy().starts_with(TEMPORARY_PREFIX))
 }
