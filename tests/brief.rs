@@ -90,6 +90,32 @@ fn rules_count_once_give_way_to_later_ones_and_come_only_from_the_user() {
 }
 
 #[test]
+fn a_rule_can_be_taken_back_without_a_new_one() {
+    let lab = Lab::new();
+    let mut session = lab.session();
+    let stated =
+        ["Always use pnpm.", "Always use jest.", "Never use any in TypeScript.", "Never use lodash.", "Never do that."];
+    let taken_back = [
+        "Stop using pnpm.",
+        "We switched, don't use jest anymore.",
+        "Forget the rule about any in TypeScript.",
+        "Stop using lodash.",
+    ];
+    stated.iter().chain(&taken_back).for_each(|prompt| _ = session.turn(prompt, "ok"));
+    assert_eq!(lab.found(&["rules"]), ["Never use lodash."]);
+}
+
+#[test]
+fn greetings_and_thanks_are_neither_the_goal_nor_the_outcome() {
+    let lab = Lab::new();
+    lab.session()
+        .turn("hi, are you there?", "I am here.")
+        .turn("Add CSV export", "It is added.")
+        .turn("thanks!", "Glad to help, any time.");
+    assert_has(&lab.brief(), &["goal] \"Add CSV export", "outcome] \"It is added."]);
+}
+
+#[test]
 fn forgetting_a_rule_takes_its_restatements_and_leaves_the_rest_of_the_prompt() {
     let lab = Lab::new();
     lab.session().turn("Always use pnpm.", "ok").turn("Fix the login. From now on use pnpm. Never edit dist/", "ok");

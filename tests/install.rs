@@ -170,10 +170,8 @@ fn the_node_packages_groups_are_replaced_in_place_and_brought_back() {
 #[test]
 fn the_mcp_server_comes_and_goes_without_touching_the_rest_of_the_config() {
     let lab = Lab::new();
-    let (config, original) = (
-        lab.codex_home.join("config.toml"),
-        "# mine\r\nmodel = \"x\"\n\r\n[mcp_servers.other]\r\ncommand = \"y\"",
-    );
+    let (config, original) =
+        (lab.codex_home.join("config.toml"), "# mine\r\nmodel = \"x\"\n\r\n[mcp_servers.other]\r\ncommand = \"y\"");
     write(&config, original);
     lab.run(&["install", "--mcp"]);
     assert_has(&read(&config), &[original, "[mcp_servers.memory]", "--data-dir"]);

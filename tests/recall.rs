@@ -81,10 +81,22 @@ fn of_two_conflicting_decisions_the_later_comes_first() {
 }
 
 #[test]
+fn a_one_word_question_recalls_and_a_decision_brings_its_revision() {
+    let lab = Lab::new();
+    lab.session()
+        .turn("How do we deploy?", "With the blue script.")
+        .turn("Which database?", "We decided on PostgreSQL for orders.");
+    lab.session().turn("Simplify", "We decided to switch orders to SQLite.");
+    assert_has(&lab.session().ask("how do I deploy this?"), &["blue script"]);
+    let told = lab.session().ask("Which database should we use for orders?");
+    assert!(told.find("SQLite").unwrap() < told.find("PostgreSQL").unwrap(), "{told}");
+}
+
+#[test]
 fn a_reversed_rule_does_not_come_back_through_recall() {
     let lab = Lab::new();
     lab.session()
-        .turn("Always indent yaml manifests with tabs.", "ok")
+        .turn("Tidy up. Always indent yaml manifests with tabs.", "ok")
         .turn("From now on indent yaml manifests with spaces.", "ok");
     let told = lab.session().ask("Indent the yaml manifests");
     assert_has(&told, &["spaces"]);

@@ -27,12 +27,15 @@ pub fn edit(path: &Path, change: impl FnOnce(&mut DocumentMut) -> Result<()>) ->
 /// The library writes plain line feeds and no byte order mark. Lines that stayed get their own back.
 fn with_line_ends_of(old: &str, new: &str) -> String {
     let (mark, old) = old.strip_prefix('\u{feff}').map_or(("", old), |rest| ("\u{feff}", rest));
-    let (whole, before, after): (Vec<_>, Vec<_>, Vec<_>) = (old.split_inclusive('\n').collect(), old.lines().collect(), new.lines().collect());
+    let (whole, before, after): (Vec<_>, Vec<_>, Vec<_>) =
+        (old.split_inclusive('\n').collect(), old.lines().collect(), new.lines().collect());
     let usual = if old.contains("\r\n") { "\r\n" } else { "\n" };
     let mut ends = vec![usual; after.len()];
     for operation in similar::capture_diff_slices(similar::Algorithm::Myers, &before, &after) {
         if let (similar::DiffTag::Equal, from, to) = operation.as_tag_tuple() {
-            from.zip(to).filter(|(from, _)| whole[*from].ends_with('\n')).for_each(|(from, to)| ends[to] = &whole[from][before[from].len()..]);
+            from.zip(to)
+                .filter(|(from, _)| whole[*from].ends_with('\n'))
+                .for_each(|(from, to)| ends[to] = &whole[from][before[from].len()..]);
         }
     }
     if let Some(last) = ends.last_mut().filter(|_| !old.is_empty() && !old.ends_with('\n')) {

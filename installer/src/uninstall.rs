@@ -34,7 +34,8 @@ pub fn run(site: &Site) -> Result<Vec<String>> {
         files::remove(&config)?;
     }
     let folders = [site.codex_home.clone(), files::link_target(&site.hooks_json()).with_file_name("")];
-    let leftovers = folders.iter().flat_map(|folder| files::list(folder).unwrap_or_default()).filter(|path| is_temporary(path));
+    let leftovers =
+        folders.iter().flat_map(|folder| files::list(folder).unwrap_or_default()).filter(|path| is_temporary(path));
     leftovers.chain([site.backup_path(), site.pointer_path()]).try_for_each(|path| files::remove(&path))?;
     if notes.is_empty() {
         notes.push(format!("Nothing of ours is in {}.", site.codex_home.display()));
@@ -76,7 +77,7 @@ pub(crate) fn take_out_entries(site: &Site) -> Result<Option<String>> {
     let bytes = bytes.or(record.backup.map(|_| file.text().into()));
     write_hooks_json(site, &file, bytes.as_deref())?;
     Ok(Some(match bytes {
-        None => format!("Removed {}, which install had created.", path.display()),
+        None => format!("Removed {}, which install had created.", files::link_target(&path).display()),
         bytes if bytes == backup => format!("Restored {} byte for byte.", path.display()),
         _ => format!("Removed our entries from {} and kept the rest.", path.display()),
     }))

@@ -10,13 +10,13 @@ use crate::{files, redact, text};
 
 /// A line with none of these is no error. One pass per cue keeps ordinary output cheap.
 const CUES: &str = "err|fail|fatal|panic|exception|not |n't |no such|no module|denied|refused|unable|missing|invalid|\
-    undefined|unknown|unexpected|unresolved|fault|timed out|already|assert";
+    undefined|unknown|expected|received|unresolved|fault|timed out|already|assert|●|.go:";
 const STRONG: &str = "error:|error[|error ts|error cs|exception:|exception in|fatal:|panic|not found|no such file|\
-    denied|cannot find|undefined|segmentation fault|refused|already in use|assertion";
+    denied|cannot find|undefined|segmentation fault|refused|already in use|assertion|●|.go:|expected:|received:|expected `";
 /// Lines that only say that something above them failed.
 const BOILERPLATE: &str = "could not compile|aborting due to|to rerun|test result:|make: ***|]: ***|complete log|\
     exit code|exit status|exited with|build failed|command failed|elifecycle|for more information|rust_backtrace|\
-    failures:|short test summary| 0 failed| 0 errors|npm err! code|npm error code|npm err! path|npm error path";
+    failures:|=====|short test summary| 0 failed| 0 errors|npm err! code|npm error code|npm err! path|npm error path";
 const LINE_BYTES: usize = 240;
 const CANDIDATE_LIMIT: usize = 200;
 
@@ -99,25 +99,31 @@ fn candidates(output: &str) -> Vec<String> {
         }
     }
     let mut found: Vec<String> = Vec::new();
+    let mut taken = 0;
     for start in starts {
-        let mut lines = output[start..].lines();
+        let mut lines = output[start..].split_inclusive('\n');
         let raw = lines.next().unwrap_or_default();
         // Passing tests often have "error" or "fails" in their names.
-        if raw.ends_with(" ok") || text::mentions(text::head(raw, LINE_BYTES), "PASS|✓|✔") {
-            continue;
-        }
-        let mut line = plain(raw);
-        let lower = line.to_ascii_lowercase();
-        if lower.starts_with("warn") || text::mentions(&lower, BOILERPLATE) {
-            continue;
-        }
-        // Rust puts an error's place, and a panic's message, on the next line.
-        let continues =
-            |next: &String| next.starts_with("--> ") || (lower.contains("panicked at") && lower.ends_with(':'));
-        if let Some(next) =
-            lines.next().filter(|_| text::mentions(&lower, "error|panicked")).map(plain).filter(continues)
+        if start < taken || raw.trim_end().ends_with(" ok") || text::mentions(text::head(raw, LINE_BYTES), "PASS|✓|✔")
         {
-            line = format!("{line} {next}");
+            continue;
+        }
+        let mut line = plain(raw).trim_start_matches(['|', '^', ' ']).to_owned();
+        let lower = line.to_ascii_lowercase();
+        // "FAIL" and a file or package, which any of its tests would print.
+        let names_suite = (line == "FAIL" || line.starts_with("FAIL ")) && line.split(' ').count() <= 4;
+        if names_suite || lower.starts_with("warn") || text::mentions(&lower, BOILERPLATE) {
+            continue;
+        }
+        // Rust and Go go on below with the place, the message or the values.
+        taken = start + raw.len();
+        for next in lines.take(3).take_while(|_| text::mentions(&lower, "error|panicked at|--- fail")) {
+            let announces = line.ends_with(':') && lower.contains("panicked at")
+                || line.starts_with("--- FAIL") && !line.contains(".go:") && next.contains(".go:");
+            if !announces && text::after_any(&plain(next), "--> |left: |right: ").is_none() {
+                break;
+            }
+            (line, taken) = (format!("{line} {}", plain(next)), taken + next.len());
         }
         if !found.contains(&line) {
             found.push(line);
@@ -148,6 +154,18 @@ mod tests {
             error: could not compile `api` due to 1 previous error\n";
         assert_eq!(telling_lines(output), ["error[E0432]: unresolved import `jwt` --> src/auth.rs:3:5"]);
         assert_eq!(telling_lines("step one\nboom\n"), ["step one", "boom"]);
+    }
+
+    #[test]
+    fn a_failed_test_is_told_by_its_name_and_values() {
+        let cargo =
+            "thread 'cart' panicked at src/cart.rs:9:5:\nassertion `left == right` failed\n  left: 10\n right: 12\n";
+        assert_eq!(telling_lines(cargo), [text::one_line(cargo)]);
+        let jest = "FAIL src/cart.test.ts\n  ● cart › adds tax\n    Expected: 12\n    Received: 10\n";
+        assert_eq!(telling_lines(jest), ["● cart › adds tax", "Expected: 12", "Received: 10"]);
+        let go =
+            "--- FAIL: TestTotal (0.00s)\n    cart_test.go:14: got 10, want 12\nFAIL\nFAIL\texample.com/cart\t0.004s\n";
+        assert_eq!(telling_lines(go), ["--- FAIL: TestTotal (0.00s) cart_test.go:14: got 10, want 12"]);
     }
 
     #[test]

@@ -35,7 +35,10 @@ pub fn core(command: &str) -> String {
     let steps = steps(command);
     let Some(step) = steps.iter().rev().find(|step| !only_looks(step)) else { return command.to_owned() };
     let words = step.split_whitespace().filter(|word| !listed("2>&1 -q --quiet -v --verbose", word));
-    words.collect::<Vec<_>>().join(" ")
+    let core = words.collect::<Vec<_>>().join(" ").replacen("python3 ", "python ", 1);
+    crate::text::after_any(&core, "python -m |npx |uv run |poetry run |pnpm exec |bundle exec ")
+        .unwrap_or(&core)
+        .to_owned()
 }
 
 /// The simple commands of a pipeline or list, without leading variable assignments.
@@ -93,5 +96,6 @@ mod tests {
     #[test]
     fn retries_share_a_core() {
         assert_eq!(core("cd api && RUST_LOG=1 cargo test -q 2>&1 | tail -20"), "cargo test");
+        assert_eq!(core("python3 -m pytest -q"), "pytest");
     }
 }

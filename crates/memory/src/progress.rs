@@ -33,6 +33,9 @@ pub struct Progress {
     pub compacted_at: Option<i64>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub compacted_by_hand: bool,
+    /// The latest prompt was only thanks, so its reply is no outcome.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    thanked: bool,
 }
 
 /// A command that has failed since it last succeeded.
@@ -51,7 +54,8 @@ impl Progress {
             // A teammate's session is not where this user left off.
             _ if frame.details.author.is_some() => {}
             Kind::Prompt => {
-                self.unfinished = Some(place);
+                self.thanked = prompt::is_thanks(&frame.text);
+                self.unfinished = if self.thanked { self.unfinished } else { Some(place) };
                 if prompt::is_goal(&frame.text) {
                     self.goals = Some((self.goals.map_or(place, |(first, _)| first), place));
                     self.outcome = None;
@@ -62,7 +66,7 @@ impl Progress {
             }
             Kind::Reply => {
                 self.unfinished = None;
-                if self.outcome.is_none() || !prompt::is_chatter(&frame.text) {
+                if self.outcome.is_none() || !(self.thanked || prompt::is_chatter(&frame.text)) {
                     self.outcome = Some(place);
                 }
             }

@@ -40,7 +40,7 @@ pub fn secrets(text: &str, extra: Vec<Range<usize>>) -> Cow<'_, str> {
                 let (before, rest) = (text::tail(&text[..at], WINDOW / 4), text::head(&text[at..], WINDOW));
                 let hit = Hit { before, rest, literal };
                 let Some(secret) = (at >= done).then(|| (rule.find)(&hit)).flatten() else { continue };
-                let start = at + (secret.as_ptr().addr() - rest.as_ptr().addr());
+                let start = secret.as_ptr().addr() - text.as_ptr().addr();
                 done = start + secret.len();
                 if done == at + rest.len() {
                     done += text[done..].find(|c: char| c.is_whitespace() || c == '"').unwrap_or(text.len() - done);

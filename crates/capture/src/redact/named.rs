@@ -4,7 +4,7 @@ use super::MARK;
 use super::rules::{Hit, run};
 use crate::text::{after_any, listed, mentions};
 
-const PASSWORDS: &str = "password passwd passphrase passcode pwd pass secret apikey";
+const PASSWORDS: &str = "password passwd passphrase passcode pwd pw pass requirepass secret apikey";
 /// Before "key", these make it a credential and not a map key.
 const KEY_KINDS: &str =
     "api access private secret signing encryption master license licence auth client account app subscription";
@@ -12,7 +12,7 @@ const KEY_KINDS: &str =
 const ABOUT: &str = "file path dir url uri endpoint name id ids count length len size type kind field header prefix ttl \
     expiry expires limit budget policy rate mode method provider regex pattern label hint error reset required enabled usage";
 const NOT_VALUES: &str = "true false null nil none undefined string str bool boolean int number any text bytes varchar secretstr \
-    required optional yes no await new self this the todo";
+    required optional failed passed skipped yes no await new self this the todo";
 const PREDICATES: &str = "wrong correct incorrect invalid valid empty blank null set unset weak strong short long fine ok okay \
     secure insecure safe unsafe secret private public different same optional mandatory there here not now still too also in \
     on at a an the it that this what known unknown shown hidden sent kept lost right bad good old new gone visible \
@@ -34,13 +34,27 @@ pub fn assignment<'a>(hit: &Hit<'a>) -> Option<&'a str> {
     let is_flag = prefix.starts_with("--");
     let is_element = hit.before[..hit.before.len() - prefix.len()].ends_with('<');
     let unquoted = rest.trim_start_matches(['"', '\'', '\\', ']', '`', '*']).trim_start_matches([' ', '\t']);
+    let lead = &hit.before[..hit.before.len() - prefix.len()];
+    let mut name = [prefix, suffix].concat();
+    if name.eq_ignore_ascii_case("key") {
+        // "api key: …" in prose, and `?key=…` in a URL.
+        let kind = if lead.ends_with(['?', '&']) {
+            Some("api")
+        } else {
+            lead.strip_suffix(' ').and_then(|lead| lead.rsplit([' ', '\n']).next())
+        };
+        name = format!(
+            "{}_key",
+            kind.filter(|kind| listed(KEY_KINDS, &kind.to_ascii_lowercase())).unwrap_or_default().to_ascii_lowercase()
+        );
+    }
     let assigned = match after_any(unquoted, ":=|=>|=|:|：") {
         Some(assigned) if !assigned.starts_with(['=', ':']) => assigned,
         None if is_flag && rest.starts_with(' ') && !unquoted.starts_with('-') => rest,
-        None if is_element => rest.strip_prefix('>').filter(|inner| inner.contains("</"))?,
+        None if is_element && rest.starts_with('>') => Some(&rest[1..]).filter(|inner| inner.contains("</"))?,
+        None => return beside(&name, rest),
         _ => return None,
     };
-    let name = [prefix, suffix].concat();
     let strength = classify(&name)?;
     let spaced = assigned.starts_with([' ', '\t']);
     let assigned = after_any(assigned, "** ").unwrap_or(assigned).trim_start_matches([' ', '\t']);
@@ -49,7 +63,7 @@ pub fn assignment<'a>(hit: &Hit<'a>) -> Option<&'a str> {
     let block = assigned.strip_prefix(['|', '>']).and_then(|rest| after_any(rest, "\n|-\n|\r\n|-\r\n"));
     let assigned = annotated.or(block).unwrap_or(assigned).trim_start_matches(' ');
     let (mut secret, quoted) = value(assigned)?;
-    if !quoted && (is_element || hit.before[..hit.before.len() - prefix.len()].ends_with(['?', '&'])) {
+    if !quoted && (is_element || lead.ends_with(['?', '&'])) {
         secret = secret.split(['&', '<']).next()?;
     }
     if is_placeholder(secret)
@@ -77,6 +91,30 @@ pub fn assignment<'a>(hit: &Hit<'a>) -> Option<&'a str> {
     found.then_some(secret)
 }
 
+/// A value that is not assigned to its name but follows it: as a `value` field, as the next
+/// argument of a call, or as the next word after a setting's name.
+fn beside<'a>(name: &str, rest: &'a str) -> Option<&'a str> {
+    let is_filler = |c: char| c.is_whitespace() || "\"'\\,:=".contains(c);
+    let is_setting =
+        name.contains('_') && !name.ends_with("_key") || name.matches('_').count() > 1 || name == "requirepass";
+    let field = after_any(rest.trim_start_matches(is_filler), "value|--value|--body")
+        .filter(|field| field.starts_with(is_filler));
+    let (secret, must_look_random) = match (field, after_any(rest, "\",|',")) {
+        (Some(field), _) => {
+            let separator = field.trim_start_matches(['"', '\'']).strip_prefix([':', '=', ' '])?;
+            (value(separator.trim_start_matches(' '))?.0, !is_setting && !name.contains(char::is_uppercase))
+        }
+        (_, Some(argument)) => (value(argument.trim_start()).filter(|(_, quoted)| *quoted)?.0, true),
+        _ => (value(rest.strip_prefix(' ').filter(|_| is_setting)?)?.0, true),
+    };
+    let is_random = looks_random(secret)
+        && secret.len() >= 6
+        && !secret.contains([' ', '='])
+        && !is_code(secret)
+        && !secret.starts_with('/');
+    ((is_random || !must_look_random) && classify(name).is_some() && !is_placeholder(secret)).then_some(secret)
+}
+
 /// "The password for staging is X", "set the password to X", "with password X".
 pub fn prose<'a>(hit: &Hit<'a>) -> Option<&'a str> {
     let is_password = hit.literal.starts_with("pass");
@@ -96,7 +134,7 @@ pub fn prose<'a>(hit: &Hit<'a>) -> Option<&'a str> {
             [" is", " was ", " to ", ": "].iter().filter_map(|link| clause.find(link)).min().filter(|at| *at < 60)?;
         rest = &rest[link + 1..];
     }
-    let stated = after_any(rest, "is now |is still |is set to |is: |is |was |will be |should be ");
+    let stated = after_any(rest, "is now |is still |is set to |is: |is |are |was |will be |should be ");
     let (secret, quoted) = value(stated.or(after_any(rest, "to | ")).unwrap_or(rest))?;
     let after = &rest[secret.as_ptr().addr() - rest.as_ptr().addr() + secret.len()..];
     let ends_clause = after.is_empty()
@@ -108,13 +146,14 @@ pub fn prose<'a>(hit: &Hit<'a>) -> Option<&'a str> {
         return None;
     }
     let word = secret.to_ascii_lowercase();
-    let describes = listed(PREDICATES, &word) || ["ed", "ing", "ly", "ble"].iter().any(|ending| word.ends_with(ending));
+    let describes = listed(PREDICATES, &word)
+        || ["ed", "ing", "ly", "ble", "sensitive"].iter().any(|ending| word.ends_with(ending));
     let is_number = secret.bytes().all(|byte| byte.is_ascii_digit());
     let found = match is_password {
         true if quoted => stated.is_some() || rest.starts_with("to ") || looks_random(secret),
         true if looks_random(secret) => secret.len() >= 6 && after_any(&word, "argon|sha|pbkdf|base64|utf").is_none(),
         true => stated.is_some() && secret.len() >= 4 && (is_number || (ends_clause && !describes)),
-        false => secret.len() >= 12 && !secret.contains(' ') && looks_random(secret),
+        false => secret.len() >= 12 && !word.ends_with("-encoded") && !secret.contains(' ') && looks_random(secret),
     };
     found.then_some(secret)
 }
@@ -168,7 +207,9 @@ fn classify(name: &str) -> Option<Name> {
         "key" if index > 0 && listed(KEY_KINDS, parts[index - 1]) => Some(Name::Strong),
         "key" if is_variable && !mentions(&spaced, "primary|foreign|cache|sort|partition|public") => Some(Name::Weak),
         "auth" | "sig" | "signature" if index + 1 == parts.len() => Some(Name::Weak),
-        part if part.ends_with("token") || listed("credential credentials secretkey accesskey privatekey", part) => {
+        part if part.ends_with("token")
+            || listed("creds credential credentials secretkey accesskey privatekey", part) =>
+        {
             Some(Name::Weak)
         }
         _ => None,

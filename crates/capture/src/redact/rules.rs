@@ -7,7 +7,7 @@ pub struct Rule {
     /// `|`-separated. The rule runs wherever one occurs.
     pub literals: &'static str,
     pub match_case: bool,
-    /// The secret, as a slice of `Hit::rest`.
+    /// The secret, as a slice of the hit.
     pub find: for<'a> fn(&Hit<'a>) -> Option<&'a str>,
     /// Lines with each secret between « and ». A ¦ keeps secret scanners off a made-up key.
     #[cfg_attr(not(test), expect(dead_code))]
@@ -80,35 +80,50 @@ pub const RULES: &[Rule] = &[
         counter_samples: "Authorization: Bearer $TOKEN\nuse bearer authentication\nauthorization: who may do what\ncookie: too large",
     },
     Rule {
-        literals: " -p| -u | --user | -a ",
+        literals: " -p| -P | -u | --user | -a ",
         match_case: true,
         find: short_flag,
         samples: "mysql -u root -p«hunter2» app\nsshpass -p «'open sesame'» ssh host\ncurl -u admin:«hunter2» example.com\n\
-            docker login -u me -p «hunter2»",
+            docker login -u me -p «hunter2»\nsqlcmd -S db -U sa -P «hunter2»",
         counter_samples: "mkdir -p src/db\nmysql -p app\ndocker run -p 80:80 -u 1000:1000 app",
     },
     Rule {
-        literals: "pass|pwd|secret|token|key|credential|auth|sig",
+        literals: "@tcp(|jdbc:oracle:|identified by |auth=(|basicauth(|--password-stdin",
+        match_case: false,
+        find: login,
+        samples: "app:«hunter2»@tcp(db:3306)/shop\njdbc:oracle:thin:app/«hunter2»@db:1521/x\nCREATE USER app IDENTIFIED BY '«hunter2»';\n\
+            get(url, auth=(\"app\", \"«hunter2»\"))\necho «hunter2» | docker login --password-stdin",
+        counter_samples: "app@tcp(db:3306)/shop\nusers are identified by email\nget(url, auth=(user, secret))\n\
+            echo $PASS | docker login --password-stdin",
+    },
+    Rule {
+        literals: "pass|pw|secret|token|key|cred|auth|sig",
         match_case: false,
         find: named::assignment,
         samples: "export DB_PASSWORD=«swordfish»\n{\"apiKey\": \"«abc def»\", \"n\": 1}\n  client_secret: «opensesame»\n\
             STRIPE_KEY=«q8Zr2LmX»\ndeploy --token «a8f3k2m9x7» --force\nGET /a?access_token=«a8f3k2m9x7»&page=2\n\
             AWS_SECRET_ACCESS_KEY = «wJal/K7MD+bPxRfiCY»\nServer=db;Pwd=«x9!k»;\n{\\\"password\\\":\\\"«hunter2»\\\"}\n\
-            const password: string = '«hunter2»';\n<password>«hunter2»</password>\nPASSWORD=«123456»",
+            const password: string = '«hunter2»';\n<password>«hunter2»</password>\nPASSWORD=«123456»\n\
+            here is my api key: «k8Jd3Hs9Qw2L»\nSMTP_PW=«hunter2»\nrequirepass «hunter2»\n/maps?key=«k8Jd3Hs9Qw2L»&q=x\n\
+            {\"name\": \"DB_PASSWORD\", \"value\": \"«swordfish»\"}\n<add key=\"ApiKey\" value=\"«k8Jd3Hs9»\" />\n\
+            define('DB_PASSWORD', '«hunter2»');\naws configure set aws_secret_access_key «k8Jd3Hs9Qw2L»\n\
+            gh secret set DEPLOY_TOKEN --body «k8Jd3Hs9Qw2L»",
         counter_samples: "password: String,\nlet token = lexer.next();\nmax_tokens=4096\nPASSWORD_FILE=/run/secrets/db\n\
             password = os.environ[\"DB\"]\nAPI_KEY=$OPENAI_API_KEY\nprimary_key: user_id\nPWD=/home/dev\nif password == other {\n\
             password: it must be hashed\nconnect(password=password)\nthe --password flag\nauthor: someone1234\n\
-            token_type: \"bearer\"\ntests pass: 12\ncache_key: 4ac4ed93414c5ff4d7f4ee375779d10b189d5884\nsrc/auth/token.rs:120:9",
+            token_type: \"bearer\"\ntests pass: 12\ncache_key: 4ac4ed93414c5ff4d7f4ee375779d10b189d5884\nsrc/auth/token.rs:120:9\n\
+            fields = [\"password\", \"email\"]\ntest_auth.py::test_password: FAILED\nset DB_PASSWORD first\nthe key: value form",
     },
     Rule {
-        literals: "password|passphrase|passcode|passwd|token|secret|key",
+        literals: "password|passphrase|passcode|passwd|token|secret|key|creds|credentials",
         match_case: false,
         find: named::prose,
         samples: "my password is «swordfish».\nthe password for the staging db is «Tr0ub4dor&3» so use it\n\
-            set the passphrase to \"«open sesame»\"\nlog in with password «hunter2»\nthe API key is «9f8e7d6c5b4a39281706»",
+            set the passphrase to \"«open sesame»\"\nlog in with password «hunter2»\nthe API key is «9f8e7d6c5b4a39281706»\n\
+            the creds are «admin:Vx7qLm2Rt9z»",
         counter_samples: "the password is hashed with bcrypt\nthe password is wrong.\nadd a password reset page\n\
             the key is user_id\nthe password is stored in config/db.yml\nsend the password to the server\n\
-            the password hashing is argon2id\nthe token fix is 4ac4ed93414c5ff4d7f4ee375779d10b189d5884",
+            the password is case-sensitive\nthe secret is base64-encoded\nthe password hashing is argon2id\nthe token fix is 4ac4ed93414c5ff4d7f4ee375779d10b189d5884",
     },
 ];
 
@@ -171,6 +186,21 @@ fn header<'a>(hit: &Hit<'a>) -> Option<&'a str> {
     token(field).filter(|token| token.len() >= 8 && token.contains(|c: char| c.is_ascii_digit()))
 }
 
+/// Places where a database or a client takes a password without naming it.
+fn login<'a>(hit: &Hit<'a>) -> Option<&'a str> {
+    let quoted = |text: &'a str| value(text.trim_start()).filter(|(_, quoted)| *quoted).map(|(inner, _)| inner);
+    let secret = match hit.literal {
+        "@tcp(" => hit.before.rsplit([' ', '\n', '"', '\'']).next()?.split_once(':')?.1,
+        "jdbc:oracle:" => hit.after().split_whitespace().next()?.rsplit_once('@')?.0.split_once('/')?.1,
+        "identified by " => quoted(hit.after())?,
+        "--password-stdin" => {
+            value(hit.before.lines().next_back()?.rsplit_once("echo ")?.1.trim_start_matches("-n "))?.0
+        }
+        _ => quoted(hit.after().lines().next()?.split_once(',')?.1)?,
+    };
+    Some(secret).filter(|secret| !is_placeholder(secret))
+}
+
 /// Flags that carry a password only for certain programs.
 fn short_flag<'a>(hit: &Hit<'a>) -> Option<&'a str> {
     let command = hit.before.rsplit(['\n', '|', ';', '&']).find(|part| !part.is_empty())?;
@@ -183,6 +213,7 @@ fn short_flag<'a>(hit: &Hit<'a>) -> Option<&'a str> {
         " -p" if mentions(command, " login|mongo") || command.ends_with("sshpass") => {
             word(hit.after().trim_start_matches(' '))
         }
+        " -P " if mentions(command, "sqlcmd|mosquitto|bcp ") => word(hit.after()),
         " -a " if command.contains("redis-cli") => word(hit.after()),
         " -u " | " --user " if mentions(hit.before, "curl|wget") => Some(value(hit.after())?.0.split_once(':')?.1),
         _ => None,

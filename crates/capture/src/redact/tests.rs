@@ -26,12 +26,13 @@ fn every_rule_redacts_its_samples_and_leaves_its_counter_samples() {
 }
 
 #[test]
-fn private_sections_and_key_blocks_go_whole() {
+fn secrets_that_span_lines_go_whole() {
     for sample in [
         "a «<PRIVATE>b <private>c</private> d</Private >» e",
         "a «<private>never closed\nmore»",
         "key:\n«-----BEGIN RSA PRIVATE¦ KEY-----\nMIIE\n-----END RSA PRIVATE KEY-----»\nwhy?",
         "«-----BEGIN OPENSSH PRIVATE¦ KEY-----\nb3BlbnNzaC1rZXktdjEAAAAABG5vbmUAAAAE»\nit was cut off",
+        "- name: DB_PASSWORD\n  value: «swordfish»\npassword: |\n  «hunter2»",
         "ssh -i <private key> says -----BEGIN PRIVATE KEY----- is missing",
     ] {
         let (typed, stored) = expand(sample);

@@ -38,6 +38,10 @@ impl Verify {
         } else {
             checks.iter().try_for_each(|check| print(out, check))
         };
+        if !passed {
+            let _ = std::io::Write::flush(out);
+            out::remark("Not verified: a check failed or could not be made.");
+        }
         if passed { printed } else { Err(anyhow::Error::msg(crate::Reported)) }
     }
 }

@@ -8,7 +8,7 @@ static CHATTER: Phrases = Phrases::new(
     go|on|ahead|continue|proceed|carry|keep|going|do|it|that|this|so|and|now|then|next|again|try|retry|done|all|right|alright|\
     lgtm|looks|sounds|to me|never mind|nevermind|hi|hello|hey|hmm|wait|stop|got|understood|noted|will|for it|with|a lot|\
     resume|finish|up|where you left off|where we left off|where were we|the|rest|work|works|lets|just|bye|thats|for now|\
-    youre welcome|no problem|from there|very much|worked",
+    youre welcome|no problem|from there|very much|worked|there|are you there|can you see|can you hear me|repo|project",
 );
 static LIMITS: Phrases = Phrases::new(
     "dont|do not|must|mustnt|never|without|avoid|only|keep|make sure|leave|no new|not allowed|has to|should not|shouldnt|stay",
@@ -17,6 +17,12 @@ static LIMITS: Phrases = Phrases::new(
 /// Text such as "ok, go on" that says nothing by itself.
 pub fn is_chatter(text: &str) -> bool {
     text.len() <= 80 && CHATTER.strip_all(&words(text)).is_empty()
+}
+
+pub fn is_thanks(prompt: &str) -> bool {
+    let said = if is_chatter(prompt) { words(prompt) } else { String::new() };
+    capture::text::mentions(&said, "thank|thx|bye")
+        && !capture::text::mentions(&said, "go|continue|proceed|next|again|do it")
 }
 
 /// Whether a prompt asks for something, beyond chatter and standing rules.

@@ -23,7 +23,7 @@ static PREFACE: Phrases = Phrases::new(
     ",|and|also|but|so|oh|ok|okay|please|pls|plz|btw|fyi|ps|p.s|hey|actually|just|again|yes|yeah|no ,|thanks|great|good|\
     important|note|rule|reminder|by the way|one more thing|in this repo|in this project|in this codebase|for this repo|\
     for this project|here|you should|you must|you need to|you have to|you are to|i want you to|id like you to|i need you to|\
-    make sure you|make sure to|be sure to|we should|we must|lets|can you|could you|heads up|just so you know|for|for all|in|in all|to|nope",
+    make sure you|make sure to|be sure to|we should|we must|lets|you can|you may|can you|could you|heads up|just so you know|for|for all|in|in all|to|nope",
 );
 static ABSOLUTE: Phrases = Phrases::new(
     "always|never|never ever|only ever|remember to always|remember to never|dont ever|do not ever|dont you ever|under no circumstances|under no circumstances should you",
@@ -58,6 +58,11 @@ static MUSING: Phrases = Phrases::new(
 );
 static PREDICTS: Phrases =
     Phrases::new("in future|in the future|for the future|will|well|itll|should|im|ill|every session|all sessions");
+static UNSPECIFIC: Phrases =
+    Phrases::new(",|never|always|dont|ever|do|not|that|this|it|again|please|so|from now on|remember|use");
+static RETRACTS: Phrases = Phrases::new(
+    "stop using|anymore|any more|no longer|forget the rule|drop the rule|scrap the rule|forget what i said",
+);
 static PAST: Phrases = Phrases::new(
     "had|did|saw|fixed|hit|wrote|made|found|talked|discussed|tried|got|earlier|yesterday|last week|last time|ago",
 );
@@ -91,13 +96,33 @@ pub fn find(prompt: &str) -> Vec<&str> {
         let polite =
             ["can you ", "could you "].iter().any(|ask| said.starts_with(ask) || (lasting && said.contains(ask)));
         let asks = sentence.ends_with('?') && !(polite && (lasting || !said.contains("remember")));
-        if eligible && !asks && ((in_list && is_item) || is_rule(&said, specifying)) {
+        let says_what = UNSPECIFIC.strip_all(&said).len() > 1;
+        if eligible && says_what && !asks && ((in_list && is_item) || is_rule(&said, specifying)) {
             rules.push(sentence);
         }
         scoped |= temporary && said.split(' ').count() <= 6;
         specifying |= SPECIFIES.occur_in(&said);
     }
     rules
+}
+
+/// The clauses of a prompt that take an earlier rule back without being one, such as "stop using X".
+pub fn retractions(prompt: &str) -> Vec<String> {
+    if !capture::text::mentions(prompt, "top using|ymore|y more|o longer|the rule|what I said|what i said") {
+        return Vec::new();
+    }
+    let said = prose::own_sentences(prompt).into_iter().filter(|sentence| !sentence.ends_with('?')).map(words);
+    let clauses =
+        |said: String| said.split(" , ").map(|clause| PREFACE.strip_all(clause).to_owned()).collect::<Vec<_>>();
+    let instructs = |clause: &String| {
+        VERBS.strip(clause.trim_start_matches("we ")).is_some()
+            || clause.starts_with("forget ")
+            || clause.starts_with("scrap ")
+    };
+    said.filter(|said| !TEMPORARY.occur_in(said))
+        .flat_map(clauses)
+        .filter(|clause| instructs(clause) && RETRACTS.occur_in(clause))
+        .collect()
 }
 
 fn is_rule(said: &str, specifying: bool) -> bool {

@@ -16,7 +16,7 @@ const STOP_WORDS: &str = "a about above after again against all also am an and a
     s same she should shouldn so some such t than thank thanks that the their theirs them themselves then there these they this \
     those through to too under until up us ve very was wasn we were weren what when where which while who whom why will with would \
     wouldn yes you your yours yourself";
-/// Forms that a stemmer cannot bring together.
+/// Forms and short names that a stemmer cannot bring together.
 const IRREGULAR: &str = "began:begin begun:begin bought:buy broke:break broken:break brought:bring built:build came:come \
     caught:catch chose:choose chosen:choose drew:draw drawn:draw drove:drive driven:drive ate:eat eaten:eat fell:fall felt:feel \
     flew:fly flown:fly forgot:forget forgotten:forget found:find froze:freeze frozen:freeze gave:give given:give went:go gone:go \
@@ -24,7 +24,8 @@ const IRREGULAR: &str = "began:begin begun:begin bought:buy broke:break broken:b
     lost:lose made:make meant:mean met:meet paid:pay ran:run said:say saw:see seen:see sent:send shown:show sold:sell spent:spend \
     spoke:speak spoken:speak taught:teach thought:think threw:throw thrown:throw told:tell took:take taken:take \
     understood:understand won:win wrote:write written:write children:child indices:index decision:decide decisions:decide \
-    failure:fail failures:fail";
+    failure:fail failures:fail postgresql:postgres k8s:kubernetes db:database authentication:auth configuration:config env:environment \
+    repository:repo deps:dependency docs:documentation";
 /// Longer runs are encoded data, not words.
 const WORD_BYTES: usize = 64;
 

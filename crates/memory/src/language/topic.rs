@@ -13,7 +13,7 @@ static NEGATION: Phrases =
 static CONTRAST: Phrases = Phrases::new("instead of|rather than|, not|and not|not|, never|and never|over");
 static REASON: Phrases = Phrases::new("because|since|, it|, its|, they");
 const FILLER: &str = "always ever remember use using prefer forward going future rule repo repository project codebase actually \
-    instead anymore anything make sure want need must btw hey oh switch stick file files folder directory keep mind";
+    instead anymore anything make sure want need must btw hey oh switch stick file files folder directory keep mind forget drop scrap said";
 /// Choosing one of a group drops the others.
 const RIVALS: &str =
     "npm pnpm yarn bun|tabs spaces|pip uv poetry pipenv|jest vitest mocha|pytest unittest|rebase merge|single double";
@@ -21,6 +21,9 @@ const RIVALS: &str =
 #[derive(Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Topic {
     forbids: bool,
+    /// "Forget the rule about …" ends a rule of either kind.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    cancels: bool,
     /// What it demands or forbids.
     about: BTreeSet<u32>,
     /// The Y of "X instead of Y".
@@ -46,11 +49,23 @@ impl Topic {
         let about = content(&main);
         // A rule made of common words alone is only ever the same as itself.
         let about = if about.is_empty() { BTreeSet::from([hash(said)]) } else { about };
-        Self { forbids: negated.is_some(), about, rejected: content(rejected), slot: content(&purpose.unwrap_or(open)) }
+        let cancels = capture::text::mentions(said, "the rule|what i said");
+        Self {
+            forbids: negated.is_some(),
+            cancels,
+            about,
+            rejected: content(rejected),
+            slot: content(&purpose.unwrap_or(open)),
+        }
     }
 
     pub fn restates(&self, other: &Self) -> bool {
         self.forbids == other.forbids && self.about == other.about
+    }
+
+    /// "Stop using X" leaves "never use X" standing.
+    pub fn agrees_with(&self, other: &Self) -> bool {
+        !self.cancels && self.forbids == other.forbids
     }
 
     /// Whether this rule leaves nothing of an `older` one.
@@ -60,6 +75,7 @@ impl Topic {
         };
         match (self.forbids, older.forbids) {
             _ if self.restates(older) => true,
+            _ if self.cancels => covers(&self.about, 2),
             (true, true) => false,
             (false, false) => covers(&self.rejected, 2) || (!self.slot.is_empty() && self.slot == older.slot),
             _ => covers(&self.about, 1),

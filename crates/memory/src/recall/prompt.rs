@@ -1,5 +1,7 @@
 //! What a prompt recalls: up to three frames, and only when the evidence is strong.
 
+use std::ops::ControlFlow;
+
 use anyhow::Result;
 use capture::text;
 
@@ -7,17 +9,17 @@ use super::query::{self, Query};
 use super::rank::{Effort, Ranking, idf, rank};
 use super::search::{self, Hit};
 use super::shown::Held;
-use super::{Context, Note};
+use super::{Context, Note, standing};
 use crate::frame::{Frame, Importance, Kind};
 use crate::language::{prompt, prose, summary};
 use crate::store::key::FrameKey;
 use crate::store::{Project, Store};
-use crate::write::analysis;
 
 const FRAME_LIMIT: usize = 3;
 const CANDIDATES: usize = 6;
 /// Bounds the reading when the best frames are all held already.
 const CANDIDATES_READ: usize = 60;
+const DECISIONS_READ: usize = 30;
 const EFFORT: Effort = Effort { sessions: 24, postings: 20_000 };
 /// The evidence that the best frame needs, and the share of it that the others do.
 const THRESHOLD: f32 = 0.95;
@@ -42,7 +44,7 @@ const LEAST_MATCHED: f32 = 1.7;
 pub fn write(store: &Store, project: &Project, prompt: &str, held: &Held, context: &mut Context) -> Result<()> {
     let query = Query::new(prompt);
     context.reason = "the prompt has too few words to search by";
-    if query.terms.len() < 2 || prompt::is_chatter(prompt) {
+    if query.terms.is_empty() || (query.terms.len() < 2 && !query.is_question) || prompt::is_chatter(prompt) {
         return Ok(());
     }
     let own = held.own.as_ref().filter(|_| held.never_compacted()).map(|own| own.key);
@@ -50,6 +52,7 @@ pub fn write(store: &Store, project: &Project, prompt: &str, held: &Held, contex
     ranking.candidates.truncate(CANDIDATES_READ);
     let mut texts = Vec::new();
     let hits = search::read(store, project, &query, &ranking, CANDIDATES, |_, frame| {
+        standing::drop_reversed(store, project, frame)?;
         let new = !texts.contains(&text::hash(&frame.text));
         texts.push(text::hash(&frame.text));
         Ok(new && !held.has(frame) && !matches!(frame.kind, Kind::Command | Kind::Edit))
@@ -70,7 +73,7 @@ pub fn write(store: &Store, project: &Project, prompt: &str, held: &Held, contex
         let note = |frame: &Frame| Note { score: Some(evidence), ..Note::of(frame, &frame.label()) };
         let mut group = Vec::new();
         // The same words asked before bring only their answer.
-        if !hit.frame.text.eq_ignore_ascii_case(prompt) && !is_overruled(store, project, &hit.frame)? {
+        if !hit.frame.text.eq_ignore_ascii_case(prompt) {
             group.push((hit.frame.clone(), Note { terms: hit.matched_words(), ..note(&hit.frame) }));
         }
         group.extend(
@@ -82,6 +85,14 @@ pub fn write(store: &Store, project: &Project, prompt: &str, held: &Held, contex
         groups.push(group);
     }
     groups.retain(|group| !group.is_empty());
+    let best = groups.first().and_then(|group| group.last());
+    let revised = best.map(|(frame, _)| revision(store, project, &query, &ranking, frame)).transpose()?.flatten();
+    if let Some(later) =
+        revised.filter(|later| !held.has(later) && groups.iter().flatten().all(|(known, _)| known.id != later.id))
+    {
+        let note = Note::of(&later, &later.label());
+        groups.insert(0, vec![(later, note)]);
+    }
     later_decisions_first(&mut groups);
     let chosen = fill(groups);
     let count = chosen.len();
@@ -113,6 +124,16 @@ fn evidence(project: &Project, query: &Query, ranking: &Ranking, hit: &Hit) -> f
     .for_each(|found| share[found.term] = 1.0);
     let chance = idf(project.frames as f32 + CHANCE_FRAMES, 0.0);
     let unseen = (project.frames as f32 + CHANCE_FRAMES) / (project.frames as f32 + CHANCE_FRAMES + UNSEEN_FRAMES);
+    // "How do we deploy?" has only the one word to match.
+    let subjects = query.terms.iter().filter(|term| term.weight == 1.0).count();
+    let least = if query.is_question
+        && subjects == 1
+        && hit.matches.iter().any(|found| query.terms[found.term].weight == 1.0)
+    {
+        1.0
+    } else {
+        LEAST_MATCHED
+    };
     let of = |mut terms: Vec<usize>, phrases: f32| {
         terms.sort_unstable();
         terms.dedup();
@@ -121,7 +142,7 @@ fn evidence(project: &Project, query: &Query, ranking: &Ranking, hit: &Hit) -> f
         let matched: f32 = terms.iter().map(|term| share[*term] * ranking.rarity[*term]).sum();
         let total: f32 =
             terms.iter().map(|term| ranking.rarity[*term] * if ranking.seen[*term] { 1.0 } else { unseen }).sum();
-        if weight_matched < LEAST_MATCHED {
+        if weight_matched < least {
             0.0
         } else {
             (matched + PHRASE_EVIDENCE * phrases.min(matched)) / (total * chance).sqrt()
@@ -146,14 +167,32 @@ fn answer(store: &Store, project: &Project, hit: &Hit) -> Result<Option<Frame>> 
     Ok(reply.filter(|reply| reply.importance > Importance::Temporary))
 }
 
-/// A rule that a later one reversed must not come back through recall.
-fn is_overruled(store: &Store, project: &Project, frame: &Frame) -> Result<bool> {
-    let stated = analysis::rules(frame);
-    if stated.is_empty() || prompt::is_goal(&frame.text) && frame.kind == Kind::Prompt {
-        return Ok(false);
-    }
-    let standing = super::standing::rules(store, Some(project), usize::MAX)?;
-    Ok(!standing.iter().any(|rule| rule.frame.id == frame.id))
+/// The latest decision on the same subject as a recalled one, which may have replaced it in other words.
+fn revision(
+    store: &Store,
+    project: &Project,
+    query: &Query,
+    ranking: &Ranking,
+    recalled: &Frame,
+) -> Result<Option<Frame>> {
+    let Some(decision) = summary::decision(prose::sentences(&recalled.text)) else { return Ok(None) };
+    let subject =
+        query.matches(decision).into_iter().map(|found| found.term).filter(|term| query.terms[*term].weight == 1.0);
+    let Some(subject) = subject.max_by(|a, b| ranking.rarity[*a].total_cmp(&ranking.rarity[*b])) else {
+        return Ok(None);
+    };
+    let (mut found, mut read) = (None, 0);
+    store.each_highlight(project, false, |later| {
+        read += 1;
+        found = (later.at > recalled.at && query.matches(&later.text).iter().any(|found| found.term == subject))
+            .then_some(later.frame);
+        Ok(if found.is_some() || later.at <= recalled.at || read == DECISIONS_READ {
+            ControlFlow::Break(())
+        } else {
+            ControlFlow::Continue(())
+        })
+    })?;
+    found.map_or(Ok(None), |key| store.frame(project, key))
 }
 
 /// Decisions that match one prompt may conflict, and the later one holds. They keep the places

@@ -13,7 +13,7 @@ use crate::language::{dates, terms};
 const WEAK: &str = "think want need like tri get go make take give tell say know look see use help suggest recommend mention remind \
     rememb recal wonder sure good great idea tip advic someth anyth thing stuff way kind lot realli actual mayb still alreadi \
     recent current previous earlier ago last new one anoth time ad add implement work code file run check updat chang creat write \
-    explain pleas quick bit ever";
+    explain pleas quick bit ever fix fail test error bug pick";
 const WEAK_WEIGHT: f32 = 0.4;
 /// Of a longer query, both ends are kept.
 const END_BYTES: usize = 4_000;
@@ -28,6 +28,7 @@ pub struct Term {
 pub struct Query {
     pub terms: Vec<Term>,
     pub period: Option<Range<i64>>,
+    pub is_question: bool,
     /// The terms of each sentence, in order.
     pub sentences: Vec<Vec<usize>>,
     by_stem: HashMap<String, usize>,
@@ -51,7 +52,10 @@ impl Query {
         let text = ends.as_deref().unwrap_or(text);
         // A date in a long prompt is more likely part of something pasted.
         let (period, rest) = (text.len() < 500).then(|| dates::extract(text, capture::now())).flatten().unzip();
+        let is_question = text.trim_end().ends_with(['?', '？'])
+            || text::after_any(&text::head(text, 6).to_lowercase(), "how |why |what |where ").is_some();
         let mut query = Self {
+            is_question,
             terms: Vec::new(),
             period,
             sentences: Vec::new(),

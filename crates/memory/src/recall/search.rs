@@ -100,7 +100,7 @@ pub(super) fn read(
     query: &Query,
     ranking: &Ranking,
     count: usize,
-    mut wanted: impl FnMut(FrameKey, &Frame) -> Result<bool>,
+    mut wanted: impl FnMut(FrameKey, &mut Frame) -> Result<bool>,
 ) -> Result<Vec<Hit>> {
     let pair = |a: usize, b: usize| (a.min(b), a.max(b));
     let pairs: HashSet<_> = query
@@ -116,8 +116,8 @@ pub(super) fn read(
         if hits.len() == count {
             break;
         }
-        let Some(frame) = store.frame(project, candidate.key)? else { continue };
-        if !wanted(candidate.key, &frame)? {
+        let Some(mut frame) = store.frame(project, candidate.key)? else { continue };
+        if !wanted(candidate.key, &mut frame)? {
             continue;
         }
         let matches = query.matches(&frame.text);
@@ -136,7 +136,7 @@ pub(super) fn read(
             .filter(|(bit, _)| candidate.nearby >> bit & 1 == 1)
             .map(|(_, term)| *term)
             .collect();
-        // Two words can share a hash; then the text has no match.
+        // Two words can share a hash, or the match was cut out; then the text has none.
         if !matches.is_empty() {
             hits.push(Hit { key: candidate.key, frame, score, matches, nearby, words: candidate.words, phrases });
         }

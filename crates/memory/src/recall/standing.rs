@@ -9,6 +9,7 @@ use foldhash::HashSet;
 use crate::frame::{Frame, GLOBAL};
 use crate::language::topic::Topic;
 use crate::store::{Highlight, Project, Store};
+use crate::write::analysis;
 
 pub struct Rule {
     pub rule: Highlight,
@@ -22,10 +23,19 @@ pub fn rules(store: &Store, project: Option<&Project>, bytes: usize) -> Result<V
     let mut found = Vec::new();
     for project in project.into_iter().chain(&global) {
         let (mut seen, mut newer, mut size) = (HashSet::default(), Vec::<Topic>::new(), 0);
+        let mut retracted = Vec::<Topic>::new();
         store.each_highlight(project, true, |rule| {
-            if seen.insert(rule.topic.clone()) {
+            if rule.text.is_empty() || seen.insert(rule.topic.clone()) {
                 let topic = serde_json::from_str(&rule.topic)?;
-                if !newer.iter().any(|newer| newer.overrides(&topic)) {
+                let overridden = newer
+                    .iter()
+                    .chain(retracted.iter().filter(|retraction| !retraction.agrees_with(&topic)))
+                    .any(|newer| newer.overrides(&topic));
+                if rule.text.is_empty() {
+                    retracted.push(topic);
+                    return Ok(ControlFlow::Continue(()));
+                }
+                if !overridden {
                     size += rule.text.len() + LINE_OVERHEAD;
                     found.push((project, rule));
                 }
@@ -48,6 +58,27 @@ pub fn rules(store: &Store, project: Option<&Project>, bytes: usize) -> Result<V
         rules.extend(store.frame(project, rule.frame)?.map(|frame| Rule { rule, frame }));
     }
     Ok(rules)
+}
+
+/// Cuts out of a frame the rules that later words have reversed, so that recall does not bring them back.
+pub fn drop_reversed(store: &Store, project: &Project, frame: &mut Frame) -> Result<()> {
+    let mut stated: Vec<_> =
+        analysis::rules(frame).into_iter().map(|(_, rule)| (rule.to_owned(), Topic::of(rule))).collect();
+    if stated.is_empty() {
+        return Ok(());
+    }
+    store.each_highlight(project, true, |later| {
+        if later.at <= frame.at {
+            return Ok(ControlFlow::Break(()));
+        }
+        let topic: Topic = serde_json::from_str(&later.topic)?;
+        let reversed =
+            |(_, own): &mut (String, Topic)| topic.overrides(own) && !(later.text.is_empty() && topic.agrees_with(own));
+        stated
+            .extract_if(.., reversed)
+            .for_each(|(rule, _)| frame.text = frame.text.replace(&rule, "").trim().to_owned());
+        Ok(ControlFlow::Continue(()))
+    })
 }
 
 /// The date, label and quotes around a rule in the brief.

@@ -7,6 +7,7 @@ use foldhash::HashMap;
 
 use super::fixes;
 use crate::frame::{Frame, Id, Importance, Kind};
+use crate::language::topic::Topic;
 use crate::language::{prose, rules, summary, terms};
 
 const CACHE_LIMIT: usize = 200_000;
@@ -57,6 +58,18 @@ pub fn rules(frame: &Frame) -> Vec<(Id, &str)> {
         }
         _ => Vec::new(),
     }
+}
+
+pub fn retractions(frame: &Frame) -> Vec<(Id, String)> {
+    let is_own_prompt = frame.kind == Kind::Prompt && frame.details.author.is_none();
+    let clauses = if is_own_prompt { rules::retractions(&frame.text) } else { Vec::new() };
+    let stated =
+        |clause: &String| rules::find(&frame.text).iter().any(|rule| Topic::of(rule).restates(&Topic::of(clause)));
+    clauses
+        .into_iter()
+        .filter(|clause| !stated(clause))
+        .map(|clause| (Id::of([&*frame.id.to_string(), &clause]), clause))
+        .collect()
 }
 
 pub fn decision(frame: &Frame) -> Option<String> {

@@ -106,6 +106,13 @@ impl Writer {
             let topic = serde_json::to_string(&Topic::of(rule))?;
             self.store.run(highlight, params![project, true, frame.at, id.0, key.0, rule, topic])?;
         }
+        // Without text, it hides older rules and is not shown itself.
+        for (id, clause) in analysis::retractions(frame) {
+            self.store.run(
+                highlight,
+                params![project, true, frame.at, id.0, key.0, "", serde_json::to_string(&Topic::of(&clause))?],
+            )?;
+        }
         if let Some(decision) = analysis::decision(frame) {
             self.store.run(highlight, params![project, false, frame.at, frame.id.0, key.0, decision, ""])?;
         }

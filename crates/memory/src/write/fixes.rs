@@ -46,7 +46,10 @@ fn fix(frames: &[Frame], core: &str) -> Option<Frame> {
         let (command, error) = frame.text.split_once('\n').unwrap_or((&frame.text, ""));
         let new_steps = match frame.kind {
             Kind::Failure if text::clip(&capture::shell::core(command), 200) == core => {
-                errors.extend(error.lines().filter(|line| !errors.contains(line)).collect::<Vec<_>>());
+                // Only the first line that tells errors apart counts: the later ones are often generic.
+                let telling =
+                    error.lines().find(|line| capture::errors::signature(line).is_some()).or(error.lines().next());
+                errors.extend(telling.filter(|line| !errors.contains(line)));
                 changed_command = command != passed.text;
                 Vec::new()
             }

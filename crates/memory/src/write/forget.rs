@@ -95,7 +95,7 @@ impl Plan {
         };
         let topic: Topic = serde_json::from_str(&rule.topic)?;
         store.each_highlight(&store.project_of(rule.frame.session())?, true, |other| {
-            if topic.restates(&serde_json::from_str(&other.topic)?) {
+            if !other.text.is_empty() && topic.restates(&serde_json::from_str(&other.topic)?) {
                 match store.find(other.id)? {
                     Some(whole) => self.frames.extend([whole]),
                     None => self.rules.push(other),
