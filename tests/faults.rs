@@ -257,7 +257,7 @@ fn a_full_or_read_only_disk_still_recalls_and_the_turn_arrives_later() {
 #[test]
 fn a_torn_record_holds_up_no_others() {
     let lab = Lab::new();
-    write(&lab.home.path(Entry::Inbox).join("0-torn.json"), "{\"version\":1,\"rec");
+    write(&lab.home.path(Entry::Inbox).join("00000000000000001-torn.json"), "{\"version\":1,\"rec");
     lab.session().turn("After it", "Stored.");
     assert_eq!(lab.texts(), ["After it", "Stored."]);
     assert_has(&lab.run(&["status"]), &["damaged record"]);

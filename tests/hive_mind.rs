@@ -174,6 +174,10 @@ fn the_brief_gains_this_projects_frames_and_deliberate_memories_once() {
     );
     assert_lacks(&brief, &["Another project", "A copy", "no known project"]);
 
+    hive.recalls(&[&tagged(&own.thread.id, "example.com/acme/api", "Our own goal"), "Saved on purpose"]);
+    ["own goal", "done"].iter().for_each(|text| _ = lab.run(&["forget", "--yes", "--matching", text]));
+    assert_lacks(&lab.brief(), &["Our own goal"]);
+
     write(&lab.home.config, &format!("{}recall_untagged = true\n", read(&lab.home.config)));
     hive.replay("recall_memory", "recall-query");
     assert_has(&lab.brief(), &["token clock"]);

@@ -88,6 +88,16 @@ fn edits_between_two_installs_survive_uninstall() {
 }
 
 #[test]
+fn an_entry_that_also_runs_the_users_own_command_is_theirs() {
+    let (lab, theirs) = (Lab::new(), THEIRS.replace("notify", "/bin/hooks-codex-stop && notify"));
+    write(&hooks_json(&lab), &theirs);
+    lab.run(&["install"]);
+    assert_has(&read(&hooks_json(&lab)), &["&& notify"]);
+    lab.run(&["uninstall"]);
+    assert_eq!(read(&hooks_json(&lab)), theirs);
+}
+
+#[test]
 fn uninstall_works_with_the_pointer_or_the_backup_missing_or_damaged() {
     for damaged in [
         &["hooks-codex-install.json"][..],
@@ -185,11 +195,11 @@ fn the_mcp_server_comes_and_goes_without_touching_the_rest_of_the_config() {
 fn purge_asks_and_deletes_only_our_files() {
     let lab = Lab::new();
     lab.session().turn("Hello", "There.");
-    write(&lab.home.data.join("thesis.txt"), "not ours");
+    write(&lab.home.data.join("inbox/thesis.json"), "not ours");
     assert_has(&lab.refused(&["uninstall", "--purge"]), &["memory.db", "nothing was deleted"]);
     assert_eq!(lab.texts().len(), 2);
     lab.run(&["uninstall", "--purge", "--yes"]);
-    assert_eq!(tree(&lab.home.data), [lab.home.data.join("thesis.txt")]);
+    assert_eq!(tree(&lab.home.data), [lab.home.data.join("inbox/thesis.json")]);
 }
 
 #[test]

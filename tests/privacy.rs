@@ -13,7 +13,7 @@ fn no_secret_reaches_any_file_by_any_way_in() {
     lab.configure(r#"redact = ['ACME-\d+']"#);
     let key = format!("ghp_{}", "zq9leak7".repeat(5));
     let secrets = format!(
-        "{key} DB_PASSWORD=zq9leak7 ACME-7395 <Private>zq9leak7</private> commit 4ac4ed93414c5ff4d7f4ee375779d10b189d5884"
+        "{key} DB_PASSWORD=zq9leak7 ACME-7395 <Private>zq9leak7</private> \u{1b}[3mpassword\u{1b}[0m=zq9leak7 commit 4ac4ed93414c5ff4d7f4ee375779d10b189d5884"
     );
     let clean = || ["zq9leak7", "ACME-7395"].iter().for_each(|secret| assert_eq!(lab.files_holding(secret), NONE));
     let mut session = lab.session();
@@ -125,7 +125,7 @@ fn forget_asks_first_and_then_leaves_no_byte_that_import_or_repair_could_bring_b
     session.answer("We decided to use zq9leak7 as staging.");
     lab.settle();
     assert_has(&lab.session().ask("Is staging on zq9leak7?"), &["zq9leak7"]);
-    write(&lab.home.data.join("set-aside/old.db"), "zq9leak7");
+    write(&lab.home.data.join("set-aside/1700000000000-old.db"), "zq9leak7");
 
     assert_has(&lab.refused(&["forget", "--matching", "zq9leak7"]), &["on ZQ9leak7", "old.db", "nothing was deleted"]);
     assert!(!lab.found(&["search", "zq9leak7"]).is_empty());

@@ -82,7 +82,10 @@ fn a_clone_on_another_machine_knows_where_you_left_off_and_the_remote_reads_noth
     let visible = remote.git(&["cat-file", "--batch-all-objects", "--batch"]) + &remote.git(&["for-each-ref"]);
     assert_lacks(&visible, &["scheduler", "acme", "wombat"]);
 
+    desktop.run(&["pause"]);
     laptop.session().turn("One more", "Turn.");
+    assert_has(&desktop.refused(&["sync"]), &["paused"]);
+    desktop.run(&["resume"]);
     assert_eq!((moved(&laptop), moved(&desktop)), ([0, 2], [2, 0]));
     desktop.run(&["sync", "off"]);
     assert_has(&desktop.refused(&["sync"]), &["no remote is set up"]);

@@ -90,6 +90,13 @@ pub fn program(command: &str, event: Event) -> Option<PathBuf> {
     (path.rsplit(['/', '\\']).next()?.trim_end_matches(".exe") == hook_name(event)).then(|| path.into())
 }
 
+/// Whether the user has joined commands of their own to a hook. Such an entry is theirs.
+pub fn runs_more(command: &str) -> bool {
+    let words = shlex::split(command.trim_end().trim_end_matches("|| true")).unwrap_or_default();
+    let ends_first = |word: &String| word.ends_with(';') || ["&&", "||", "|", "&"].contains(&word.as_str());
+    command.trim().contains('\n') || words.iter().rev().skip(1).any(ends_first)
+}
+
 /// Where the hook executables are: `given`, else beside this program. A package manager's
 /// symlinks outlive an upgrade and the versioned folder behind them does not, so they win.
 pub fn folder(given: Option<&Path>) -> Result<PathBuf> {

@@ -19,7 +19,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use capture::files;
-use capture::home::{self, Entry, Home};
+use capture::home::{self, Home};
 
 /// Our own folders and the Codex home that they are installed into.
 pub struct Site {
@@ -46,7 +46,7 @@ impl Site {
     }
 
     fn lock(&self) -> Result<File> {
-        let path = self.home.path(Entry::Locks).join("install");
+        let path = self.home.lock("install");
         files::lock(&path, Duration::from_secs(60))?.context("another install or uninstall is still running")
     }
 }

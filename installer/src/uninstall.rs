@@ -109,12 +109,12 @@ pub(crate) fn restored(
 
 /// Our files that exist, in the data folder and the settings folder.
 pub fn purgeable(home: &Home) -> Vec<PathBuf> {
-    let mut paths: Vec<_> = Entry::ALL
-        .iter()
-        .map(|entry| home.path(*entry))
-        .chain(home.store_files())
-        .chain([home.config.clone()])
-        .collect();
+    let contents = |entry: &Entry| match home.path(*entry) {
+        folder if folder.is_dir() && !matches!(entry, Entry::Plugin) => files::ours(&folder).unwrap_or_default(),
+        path => vec![path],
+    };
+    let mut paths: Vec<_> =
+        Entry::ALL.iter().flat_map(contents).chain(home.store_files()).chain([home.config.clone()]).collect();
     paths.extend(files::list(&home.data).unwrap_or_default().into_iter().filter(|path| is_temporary(path)));
     paths.retain(|path| path.symlink_metadata().is_ok());
     paths.sort();
@@ -127,7 +127,8 @@ pub fn purge(home: &Home) -> Result<()> {
     let _writer = files::lock(&capture::inbox::writer_lock(home), std::time::Duration::from_secs(10))?
         .context("memory is being written; try again")?;
     purgeable(home).iter().try_for_each(|path| files::remove(path))?;
-    for folder in [Some(home.data.as_path()), home.config.parent()].into_iter().flatten() {
+    let inner = Entry::ALL.iter().map(|entry| home.path(*entry));
+    for folder in inner.chain([home.data.clone()]).chain(home.config.parent().map(Path::to_owned)) {
         let _ = std::fs::remove_dir(folder);
     }
     Ok(())

@@ -137,10 +137,7 @@ fn candidates(output: &str) -> Vec<String> {
 
 /// One line without colour codes.
 fn plain(line: &str) -> String {
-    let mut pieces = text::head(line, 4 * LINE_BYTES).split("\u{1b}[");
-    let first = pieces.next().unwrap_or_default();
-    let rest = pieces.map(|piece| piece.split_once(|c: char| c.is_ascii_alphabetic()).unwrap_or_default().1);
-    text::clip(&text::one_line(&std::iter::once(first).chain(rest).collect::<String>()), LINE_BYTES)
+    text::clip(&text::one_line(&text::without_colour(text::head(line, 4 * LINE_BYTES))), LINE_BYTES)
 }
 
 #[cfg(test)]

@@ -94,6 +94,20 @@ pub fn list(folder: &Path) -> Result<Vec<PathBuf>> {
     Ok(paths)
 }
 
+/// The paths in one of our folders that we made. The data folder may be shared, and have a
+/// folder of the same name already. Our names start with a time or a hash, or say whose they are.
+pub fn ours(folder: &Path) -> Result<Vec<PathBuf>> {
+    let is_ours = |name: &str| {
+        name.bytes().take_while(u8::is_ascii_hexdigit).count() >= 13
+            || name.starts_with(TEMPORARY_PREFIX)
+            || name.ends_with(".hooks-codex")
+    };
+    Ok(list(folder)?
+        .into_iter()
+        .filter(|path| is_ours(&path.file_name().unwrap_or_default().to_string_lossy()))
+        .collect())
+}
+
 /// Removes a file or a folder, if it is there.
 pub fn remove(path: &Path) -> Result<()> {
     found(if path.is_dir() { fs_err::remove_dir_all(path) } else { fs_err::remove_file(path) })?;

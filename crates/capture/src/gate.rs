@@ -62,7 +62,8 @@ impl Gate {
 
     /// Text as it may be stored: without our own recalled block, redacted, then cut to head and tail.
     pub fn clean(&self, raw: &str) -> String {
-        let unechoed = block::strip(raw);
+        let plain = text::without_colour(raw);
+        let unechoed = block::strip(&plain);
         let whole = redact::blocks(&unechoed);
         let cut =
             |head: &str, tail: &str| [text::head(head, HEAD_BYTES), CUT_MARK, text::tail(tail, TAIL_BYTES)].concat();

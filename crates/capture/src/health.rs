@@ -41,13 +41,12 @@ impl Fault {
     pub fn raise(&self, home: &Home) {
         self.log(home);
         clear(home, &self.part);
-        let _ =
-            files::append(&home.path(Entry::Faults).join(&self.part), &serde_json::to_vec(self).unwrap_or_default());
+        let _ = files::append(&home.fault(&self.part), &serde_json::to_vec(self).unwrap_or_default());
     }
 }
 
 pub fn clear(home: &Home, part: &str) {
-    let _ = std::fs::remove_file(home.path(Entry::Faults).join(part));
+    let _ = std::fs::remove_file(home.fault(part));
 }
 
 /// Raises or clears the fault of `part` by how its work went.
@@ -60,7 +59,7 @@ pub fn track<T>(home: &Home, part: &str, result: anyhow::Result<T>) -> anyhow::R
 }
 
 pub fn faults(home: &Home) -> Vec<Fault> {
-    let paths = files::list(&home.path(Entry::Faults)).unwrap_or_default();
+    let paths = files::ours(&home.path(Entry::Faults)).unwrap_or_default();
     paths.iter().filter_map(|path| serde_json::from_slice(&std::fs::read(path).ok()?).ok()).collect()
 }
 

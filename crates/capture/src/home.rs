@@ -68,8 +68,8 @@ impl Entry {
             Self::Pauses => "pauses.json",
             Self::Forgotten => "forgotten.jsonl",
             Self::KnownErrors => "known-errors",
-            Self::Plugin => "plugin",
-            Self::Page => "view.html",
+            Self::Plugin => "hooks-codex-plugin",
+            Self::Page => "hooks-codex-view.html",
             Self::Chats => "chats",
             Self::Sync => "sync",
             Self::Forwarded => "forwarded.json",
@@ -103,6 +103,14 @@ impl Home {
 
     pub fn path(&self, entry: Entry) -> PathBuf {
         self.data.join(entry.name())
+    }
+
+    pub fn lock(&self, name: &str) -> PathBuf {
+        self.path(Entry::Locks).join(format!("{name}.{PROGRAM}"))
+    }
+
+    pub fn fault(&self, part: &str) -> PathBuf {
+        self.path(Entry::Faults).join(format!("{part}.{PROGRAM}"))
     }
 
     /// The database and the two files that SQLite keeps beside it.

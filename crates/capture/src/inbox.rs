@@ -70,7 +70,7 @@ pub fn parse(bytes: &[u8]) -> Result<Record> {
 
 /// Finished records, oldest first.
 pub fn pending(home: &Home) -> Result<Vec<PathBuf>> {
-    let mut paths = files::list(&home.path(Entry::Inbox))?;
+    let mut paths = files::ours(&home.path(Entry::Inbox))?;
     paths.retain(|path| path.extension().is_some_and(|extension| extension == "json"));
     Ok(paths)
 }
@@ -78,7 +78,7 @@ pub fn pending(home: &Home) -> Result<Vec<PathBuf>> {
 /// Deletes what killed hooks left half-written at least `age` milliseconds ago.
 pub fn remove_drafts(home: &Home, age: i64) -> Result<()> {
     let old = |path: &PathBuf| files::modified(path).is_some_and(|at| crate::now() - at >= age);
-    let paths = files::list(&home.path(Entry::Inbox))?;
+    let paths = files::ours(&home.path(Entry::Inbox))?;
     let drafts = paths.into_iter().filter(|path| path.extension().is_some_and(|extension| extension == "draft"));
     drafts.filter(old).try_for_each(|path| files::remove(&path))
 }
@@ -94,7 +94,7 @@ fn tag(project: &str) -> String {
 
 /// The lock that the one process which writes to the store holds.
 pub fn writer_lock(home: &Home) -> PathBuf {
-    home.path(Entry::Locks).join("writer")
+    home.lock("writer")
 }
 
 /// Starts ingest without waiting for it. A writer at work needs no second one: it looks at the

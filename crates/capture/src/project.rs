@@ -32,7 +32,12 @@ impl Project {
     pub fn of_recorded(cwd: &Path, thread: &Thread) -> Self {
         let mut project = if cwd.is_dir() { Self::of(cwd) } else { Self::folder(cwd.to_owned()) };
         // The header describes only the repository where the thread began.
-        let began_here = cwd.starts_with(&thread.cwd) || thread.cwd.starts_with(&project.root);
+        let in_repository = project.root.join(".git").exists();
+        let began_here = if in_repository && cwd != thread.cwd {
+            resolved(&thread.cwd).starts_with(&project.root)
+        } else {
+            cwd.starts_with(&thread.cwd)
+        };
         let recorded = thread.remote.as_deref().filter(|_| began_here);
         match recorded.and_then(|url| remote_id(url, Path::new(&project.local))) {
             Some(id) => project.id = id,

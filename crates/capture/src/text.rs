@@ -81,3 +81,13 @@ pub fn mentions(text: &str, list: &str) -> bool {
 pub fn after_any<'a>(text: &'a str, list: &str) -> Option<&'a str> {
     phrases(list).find_map(|phrase| text.strip_prefix(phrase))
 }
+
+/// Text without a terminal's colour codes, which can stand between a secret and its name.
+pub fn without_colour(text: &str) -> std::borrow::Cow<'_, str> {
+    let Some((first, rest)) = text.split_once("\u{1b}[") else { return text.into() };
+    let is_parameter = |c: char| c.is_ascii_digit() || c == ';' || c == '?';
+    let plain = rest.split("\u{1b}[").map(|piece| {
+        piece.trim_start_matches(is_parameter).strip_prefix(|c: char| c.is_ascii_alphabetic()).unwrap_or(piece)
+    });
+    [first].into_iter().chain(plain).collect::<String>().into()
+}

@@ -61,7 +61,7 @@ fn pass_on(home: &Home) -> Result<()> {
     let exclusively = |part: &str, is_due: &dyn Fn() -> bool, work: &dyn Fn() -> Result<()>| {
         // Asked again once the lock is gone, so work that arrived meanwhile is not left waiting.
         while is_due() {
-            let Some(_lock) = files::lock(&home.path(Entry::Locks).join(part), Duration::ZERO)? else { break };
+            let Some(_lock) = files::lock(&home.lock(part), Duration::ZERO)? else { break };
             health::track(home, part, work())?;
         }
         anyhow::Ok(())

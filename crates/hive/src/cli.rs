@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
 use capture::child::Child;
-use capture::home::{self, Entry, Home};
+use capture::home::{self, Home};
 use capture::project::resolved;
 use capture::settings::{HiveMind, Settings};
 use capture::{files, text};
@@ -63,8 +63,8 @@ impl<'a> Cli<'a> {
     pub(crate) fn call(&self, tool: &str, arguments: Value, within: Duration) -> Result<String> {
         let deadline = Instant::now() + within;
         let call = || {
-            let _turn = files::lock(&self.home.path(Entry::Locks).join("hive-mind-call"), within)?
-                .context("another call is still running")?;
+            let _turn =
+                files::lock(&self.home.lock("hive-mind-call"), within)?.context("another call is still running")?;
             let mut command = self.command();
             command.args([
                 "mcp",

@@ -55,6 +55,7 @@ pub fn run(writer: &mut Writer, path: &Path, project: &str) -> Result<usize> {
             );
         }
         let mut frame = Frame::new(project, session, &format!("{project} {at}"), kind, at, writer.gate.clean(body));
+        frame.details.sources = vec![Frame::copy_id(session, &frame.text)];
         frame.importance = serde_json::from_value(importance.into()).unwrap_or(frame.importance);
         if !known[session].contains(&text::hash(&frame.text)) {
             added += usize::from(writer.add_foreign(frame, Source::Import)?);

@@ -32,7 +32,8 @@ pub fn frames(cli: &Cli, gate: &Gate, project: &Project) -> Result<Vec<Frame>> {
         tag.as_ref().is_none_or(is_ours).then(|| {
             let session = tag.and_then(|tag| tag.session).unwrap_or_else(|| SESSION.to_owned());
             let at = parse_time(&recalled.created_at).unwrap_or_else(capture::now);
-            Frame::new(&project.id, &session, "", Kind::Note, at, gate.clean(body))
+            let frame = Frame::new(&project.id, &session, "", Kind::Note, at, gate.clean(body));
+            Frame { id: Frame::copy_id(&session, &frame.text), ..frame }
         })
     };
     Ok(recalled.iter().filter_map(frame).filter(|frame| !frame.text.is_empty()).collect())

@@ -142,6 +142,8 @@ impl<'a> Hook<'a> {
         let bytes =
             if matches!(question, Question::Brief { .. }) { settings.brief_bytes } else { settings.prompt_bytes };
         let session = (!self.payload.ephemeral && !self.payload.session.is_empty()).then(|| self.session());
+        // A subagent has its parent's session id, but not its context.
+        let session = session.map(|id| id + text::head(self.payload.agent.as_deref().unwrap_or_default(), ID_BYTES));
         let wait_ms = self.deadline.saturating_duration_since(Instant::now()).as_millis() as u64 * 2 / 3;
         let second_memory = matches!(question, Question::Brief { .. }) && settings.hive_mind.cli_path.is_some();
         self.deadline += if second_memory { SECOND_MEMORY_WAIT } else { Duration::ZERO };

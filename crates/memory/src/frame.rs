@@ -32,7 +32,7 @@ pub struct Details {
     pub branch: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub exit_code: Option<i64>,
-    /// The frames that a fix quotes. Forgetting one of them takes the fix along.
+    /// What a fix quotes, or what this is a copy of. Forgetting one of them takes this along.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub sources: Vec<Id>,
     /// Where it was captured, if it came through sync.
@@ -131,6 +131,11 @@ impl Frame {
             text,
             details: Details::default(),
         }
+    }
+
+    /// The id of a copy in another memory, which knows only the session and the text.
+    pub fn copy_id(session: &str, text: &str) -> Id {
+        Id::of([session, text])
     }
 
     /// Whose words these are, or what kind of event.

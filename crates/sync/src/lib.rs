@@ -13,7 +13,8 @@ mod state;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
+use capture::gate::Pauses;
 use capture::home::{Entry, Home};
 use capture::settings::{Remote, Settings};
 use capture::{files, project, redact, text};
@@ -36,6 +37,8 @@ pub struct Moved {
     pub frames_sent: usize,
     pub forgets_sent: usize,
     pub segments_rewritten: usize,
+    /// After a forget: branches that this data folder wrote once and may no longer rewrite.
+    pub former_branches: Vec<String>,
 }
 
 /// One remote, and our mirror of it.
@@ -65,6 +68,8 @@ impl<'a> Link<'a> {
         let mut state = State::load(self, &tips)?;
         let rewritten = self.pull(&mut state, &tips, &mut moved)?;
         self.push(&mut state, &mut moved)?;
+        let former = state.former.iter().filter(|branch| moved.segments_rewritten > 0 && tips.contains_key(*branch));
+        moved.former_branches = former.map(|branch| format!("{}{branch}", git::BRANCHES)).collect();
         self.git.tidy(rewritten || moved.segments_rewritten > 0)?;
         Ok(moved)
     }
@@ -73,6 +78,7 @@ impl<'a> Link<'a> {
 /// Pulls and pushes. In the background git asks nothing and is given a deadline.
 pub fn run(home: &Home, settings: &Settings, remote: &Remote, in_background: bool) -> Result<Moved> {
     let synced = || {
+        ensure!(Pauses::load(home)?.since().is_none(), "capture is paused; run `hooks-codex resume` first");
         let _lock = lock(home)?;
         Link::open(home, settings, remote, Key::read(&remote.key_file)?, in_background)?.sync()
     };
@@ -106,9 +112,9 @@ pub fn claim_background_turn(home: &Home, settings: &Settings) -> bool {
     let Some(minutes) = settings.sync.background_minutes.filter(|_| !settings.sync.remote.is_empty()) else {
         return false;
     };
-    let stamp = home.path(Entry::Sync).join("last-background");
+    let stamp = home.lock("background-sync");
     let is_recent = files::modified(&stamp).is_some_and(|at| (capture::now() - at).abs() < i64::from(minutes) * 60_000);
-    !is_recent && files::replace(&stamp, b"").is_ok()
+    !is_recent && Pauses::load(home).is_ok_and(|pauses| pauses.since().is_none()) && files::replace(&stamp, b"").is_ok()
 }
 
 /// The URL without any credentials.
@@ -122,6 +128,5 @@ fn folder(home: &Home, remote: &Remote) -> PathBuf {
 }
 
 fn lock(home: &Home) -> Result<std::fs::File> {
-    files::lock(&home.path(Entry::Locks).join("sync"), Duration::from_secs(30))?
-        .context("another sync is still running")
+    files::lock(&home.lock("sync"), Duration::from_secs(30))?.context("another sync is still running")
 }

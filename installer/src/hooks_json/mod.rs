@@ -209,7 +209,8 @@ impl HooksJson {
             let handlers = body["hooks"].as_array().map_or(&[][..], Vec::as_slice);
             for (index, handler) in handlers.iter().enumerate() {
                 let command = handler["command"].as_str().unwrap_or_default();
-                let (program, alone) = (entry::program(command, event), handlers.len() == 1);
+                let (program, alone) =
+                    (entry::program(command, event).filter(|_| !entry::runs_more(command)), handlers.len() == 1);
                 if program.is_some() || node_package::owns(body, command, alone) {
                     claimed.push(Found {
                         event,

@@ -92,6 +92,14 @@ fn private_sections(text: &str) -> Vec<Range<usize>> {
             attributes.trim_ascii().is_empty() || (attributes[0] == b' ' && attributes.contains(&b'='))
         };
         let Some(close) = close.filter(is_tag) else { continue };
+        let word_before = text::tail(&text[..at], 40).rsplit(|c: char| !c.is_alphanumeric()).next().unwrap_or_default();
+        // A type such as `PKey<Private>`.
+        if rest.starts_with(b"Private>")
+            && word_before.starts_with(char::is_uppercase)
+            && !text::head(&text[at..], WINDOW * 8).contains("</")
+        {
+            continue;
+        }
         if name.len() == rest.len() {
             start = if depth == 0 { at } else { start };
             depth += 1;

@@ -61,20 +61,33 @@ pub fn assignment<'a>(hit: &Hit<'a>) -> Option<&'a str> {
     // Step over a type annotation, or the marker of a YAML block.
     let annotated = assigned[run(assigned, "&").len()..].strip_prefix(" = ").filter(|_| unquoted.starts_with(':'));
     let block = assigned.strip_prefix(['|', '>']).and_then(|rest| after_any(rest, "\n|-\n|\r\n|-\r\n"));
-    let assigned = annotated.or(block).unwrap_or(assigned).trim_start_matches(' ');
+    let below = Some(assigned.trim_start()).filter(|next| next.starts_with('"') && rest.starts_with('"'));
+    let assigned = annotated.or(block).or(below).unwrap_or(assigned).trim_start_matches(' ');
     let (mut secret, quoted) = value(assigned)?;
     if !quoted && (is_element || lead.ends_with(['?', '&'])) {
         secret = secret.split(['&', '<']).next()?;
     }
     if is_placeholder(secret)
-        || after_any(secret, "/|./|~/|../").is_some_and(|path| !looks_random(path) || path.contains('.'))
+        || after_any(secret, "/|./|~/|../").is_some_and(|path| {
+            !looks_random(path) || (path.contains('.') && (path.contains('/') || strength == Name::Weak))
+        })
     {
         return None;
     }
     let is_variable = !name.contains(|c: char| c.is_ascii_lowercase()) && rest.starts_with('=');
     let is_number = secret.bytes().all(|byte| byte.is_ascii_digit());
-    let ends_line =
-        assigned[secret.len()..].lines().next().is_none_or(|rest| rest.trim().is_empty() || rest.starts_with(" #"));
+    let rest_of_line = if quoted { "" } else { assigned[secret.len()..].lines().next().unwrap_or_default() };
+    let ends_line = rest_of_line.trim().is_empty() || rest_of_line.starts_with(" #");
+    let is_yaml = spaced
+        && rest.starts_with(':')
+        && lead.rsplit('\n').next().is_some_and(|indent| indent.trim_matches([' ', '-']).is_empty());
+    if strength == Name::Strong
+        && is_yaml
+        && !quoted
+        && let Some(whole) = yaml_value(assigned, block.is_some())
+    {
+        return Some(whole);
+    }
     let found = match strength {
         Name::Weak if quoted => {
             secret.len() >= 8 && !secret.contains(' ') && (secret.len() >= 16 || looks_random(secret))
@@ -89,6 +102,31 @@ pub fn assignment<'a>(hit: &Hit<'a>) -> Option<&'a str> {
         Name::Strong => (ends_line || !spaced) && classify(secret).is_none(),
     };
     found.then_some(secret)
+}
+
+/// A YAML value of more than one word: an indented block, a passphrase, or words joined by dots.
+fn yaml_value(text: &str, is_block: bool) -> Option<&str> {
+    if is_block {
+        let lines = text
+            .split_inclusive('\n')
+            .enumerate()
+            .take_while(|(index, line)| *index == 0 || (line.starts_with(' ') && !line.contains(": ")));
+        return Some(text[..lines.map(|(_, line)| line.len()).sum()].trim_end());
+    }
+    let line = text.lines().next()?.split(" #").next()?.trim_end();
+    let words: Vec<_> = line.split([' ', '.']).collect();
+    let is_plain = |word: &&str| {
+        !word.is_empty()
+            && word.chars().all(char::is_alphanumeric)
+            && classify(word).is_none_or(|_| words.last() != Some(word))
+    };
+    let is_talk = |word: &&str| {
+        listed(
+            "a an the it is be must should to of for not at no or and self this config env",
+            &word.to_ascii_lowercase(),
+        )
+    };
+    (words.len() >= 3 && words.iter().all(is_plain) && !words.iter().any(is_talk)).then_some(line)
 }
 
 /// A value that is not assigned to its name but follows it: as a `value` field, as the next

@@ -80,7 +80,7 @@ pub const RULES: &[Rule] = &[
         counter_samples: "Authorization: Bearer $TOKEN\nuse bearer authentication\nauthorization: who may do what\ncookie: too large",
     },
     Rule {
-        literals: " -p| -P | -u | --user | -a ",
+        literals: " -p| -P | -u| --user | -a ",
         match_case: true,
         find: short_flag,
         samples: "mysql -u root -p«hunter2» app\nsshpass -p «'open sesame'» ssh host\ncurl -u admin:«hunter2» example.com\n\
@@ -104,7 +104,8 @@ pub const RULES: &[Rule] = &[
             STRIPE_KEY=«q8Zr2LmX»\ndeploy --token «a8f3k2m9x7» --force\nGET /a?access_token=«a8f3k2m9x7»&page=2\n\
             AWS_SECRET_ACCESS_KEY = «wJal/K7MD+bPxRfiCY»\nServer=db;Pwd=«x9!k»;\n{\\\"password\\\":\\\"«hunter2»\\\"}\n\
             const password: string = '«hunter2»';\n<password>«hunter2»</password>\nPASSWORD=«123456»\n\
-            here is my api key: «k8Jd3Hs9Qw2L»\nSMTP_PW=«hunter2»\nrequirepass «hunter2»\n/maps?key=«k8Jd3Hs9Qw2L»&q=x\n\
+            here is my api key: «k8Jd3Hs9Qw2L»\npassword = \"«пароль»\"\ntoken: “«k8Jd3Hs9é»”\npassword: «correct horse battery staple»\ndb_password: «my.secret.phrase»\n\
+            DB_PASSWORD=«/k9Xq.2mZp»\nSMTP_PW=«hunter2»\nrequirepass «hunter2»\n/maps?key=«k8Jd3Hs9Qw2L»&q=x\n\
             {\"name\": \"DB_PASSWORD\", \"value\": \"«swordfish»\"}\n<add key=\"ApiKey\" value=\"«k8Jd3Hs9»\" />\n\
             define('DB_PASSWORD', '«hunter2»');\naws configure set aws_secret_access_key «k8Jd3Hs9Qw2L»\n\
             gh secret set DEPLOY_TOKEN --body «k8Jd3Hs9Qw2L»",
@@ -112,7 +113,7 @@ pub const RULES: &[Rule] = &[
             password = os.environ[\"DB\"]\nAPI_KEY=$OPENAI_API_KEY\nprimary_key: user_id\nPWD=/home/dev\nif password == other {\n\
             password: it must be hashed\nconnect(password=password)\nthe --password flag\nauthor: someone1234\n\
             token_type: \"bearer\"\ntests pass: 12\ncache_key: 4ac4ed93414c5ff4d7f4ee375779d10b189d5884\nsrc/auth/token.rs:120:9\n\
-            fields = [\"password\", \"email\"]\ntest_auth.py::test_password: FAILED\nset DB_PASSWORD first\nthe key: value form",
+            password: req.body.password\nfields = [\"password\", \"email\"]\ntest_auth.py::test_password: FAILED\nset DB_PASSWORD first\nthe key: value form",
     },
     Rule {
         literals: "password|passphrase|passcode|passwd|token|secret|key|creds|credentials",
@@ -215,7 +216,9 @@ fn short_flag<'a>(hit: &Hit<'a>) -> Option<&'a str> {
         }
         " -P " if mentions(command, "sqlcmd|mosquitto|bcp ") => word(hit.after()),
         " -a " if command.contains("redis-cli") => word(hit.after()),
-        " -u " | " --user " if mentions(hit.before, "curl|wget") => Some(value(hit.after())?.0.split_once(':')?.1),
+        " -u" | " --user " if mentions(hit.before, "curl|wget") => {
+            Some(value(hit.after().trim_start_matches(' '))?.0.split_once(':')?.1)
+        }
         _ => None,
     };
     secret.filter(|secret| !is_placeholder(secret.trim_matches(['"', '\''])) && after_any(secret, "-").is_none())

@@ -32,7 +32,9 @@ fn secrets_that_span_lines_go_whole() {
         "a «<private>never closed\nmore»",
         "key:\n«-----BEGIN RSA PRIVATE¦ KEY-----\nMIIE\n-----END RSA PRIVATE KEY-----»\nwhy?",
         "«-----BEGIN OPENSSH PRIVATE¦ KEY-----\nb3BlbnNzaC1rZXktdjEAAAAABG5vbmUAAAAE»\nit was cut off",
-        "- name: DB_PASSWORD\n  value: «swordfish»\npassword: |\n  «hunter2»",
+        "- name: DB_PASSWORD\n  value: «swordfish»\nprivate_key: |\n  «hunter2\n  second»\nuser: me",
+        "{\"password\":\n  \"«hunter2»\"}",
+        "let key: PKey<Private> = load(); and the rest",
         "ssh -i <private key> says -----BEGIN PRIVATE KEY----- is missing",
     ] {
         let (typed, stored) = expand(sample);
@@ -61,7 +63,7 @@ proptest! {
 
     #[test]
     fn any_mix_of_trigger_words_is_survived_and_other_text_is_kept(
-        pieces in prop::collection::vec("password|token|key|--|sk-|eyJ|://|Bearer | is | for | -p|mysql|[=:\"'@<>,;\\\\ \n“é]|[a-z0-9]{1,9}", 0..40),
+        pieces in prop::collection::vec("password|token|key|--|sk-|eyJ|://|Bearer | is | for | -p|mysql|[=:\"'@<>,;\\\\ \n“é]| = \"|: '|@tcp\\(|value|[a-z0-9é密]{1,9}", 0..40),
     ) {
         let text = pieces.concat();
         let mut rest = text.as_str();

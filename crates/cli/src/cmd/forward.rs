@@ -1,7 +1,7 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use capture::home::{Entry, Home};
+use capture::home::Home;
 use capture::settings::Settings;
 use capture::{files, health};
 
@@ -23,7 +23,7 @@ impl Forward {
         let cli = hive::Cli::configured(home, &settings)
             .context("no hive-mind CLI is set; run `hooks-codex install --cli-path PATH`")?;
         drop(Here::open(home)?);
-        let lock = files::lock(&home.path(Entry::Locks).join(hive::PART), Duration::from_secs(60))?;
+        let lock = files::lock(&home.lock(hive::PART), Duration::from_secs(60))?;
         let _lock = lock.context("ingest is forwarding; `hooks-codex status` shows the backlog")?;
         if self.history {
             hive::forward::begin(home, true)?;

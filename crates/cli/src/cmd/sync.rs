@@ -8,7 +8,7 @@ use installer::toml_file;
 use toml_edit::{ArrayOfTables, Table, value};
 
 use crate::here::{self, Here};
-use crate::out::{Out, count};
+use crate::out::{self, Out, count};
 
 /// Push and pull memory through the git remotes that were set up
 #[derive(clap::Args)]
@@ -73,6 +73,11 @@ impl Sync {
             let rewritten = (moved.segments_rewritten > 0)
                 .then(|| format!(", rewrote {}", count(moved.segments_rewritten, "segment")));
             out.say(format_args!("{}: {received}, {sent}{}", moved.remote, rewritten.unwrap_or_default()))?;
+        }
+        for branch in done.iter().flat_map(|moved| &moved.former_branches) {
+            out::warn(&format!(
+                "branch {branch} dates from before this data folder was copied or restored. If no machine syncs it now, delete it: it holds forgotten text"
+            ));
         }
         failed.into_iter().try_for_each(|failure| failure.map(drop))?;
         health::clear(home, sync::PART);

@@ -1,3 +1,5 @@
+use std::path::Path;
+
 use anyhow::Result;
 use capture::home::{Entry, Home};
 use installer::{Site, uninstall};
@@ -25,11 +27,13 @@ impl Uninstall {
                 home.data.display()
             ));
         }
-        let mut paths = uninstall::purgeable(home);
+        let top = |path: &Path| Some(home.data.join(path.strip_prefix(&home.data).ok()?.iter().next()?));
+        let mut paths: Vec<_> = uninstall::purgeable(home).into_iter().map(|path| top(&path).unwrap_or(path)).collect();
+        paths.dedup();
         paths.retain(|path| *path != home.path(Entry::Locks));
         if !paths.is_empty() && !self.yes {
             paths.iter().try_for_each(|path| out.say(format_args!("  {}", path.display())))?;
-            out.confirm("Delete these for good?")?;
+            out.confirm("Delete these, and our files in these folders, for good?")?;
         }
         uninstall::purge(home)?;
         out.say(format_args!("Deleted the memory in {}. Codex's own rollouts keep their copy.", home.data.display()))

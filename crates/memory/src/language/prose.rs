@@ -9,6 +9,9 @@ static INTRODUCES: Phrases = Phrases::new(
     snippet|excerpt|this|translate|summarise|summarize|proofread|rewrite|reword|got|getting|prints|shows|from|spec|\
     changelog|template|draft|paragraph|section|here is|heres|contents|contains|warning|policy|thread|notes",
 );
+/// So is a line that ends in any way after one of these.
+static POINTS_BELOW: Phrases =
+    Phrases::new("this line|these lines|this text|the following|below|as follows|pasted|pasting");
 /// Unless it announces the writer's own rules.
 static OWN_LIST: Phrases = Phrases::new(
     "from now on|from here on|going forward|remember this|remember these|remember the following|my rules|ground rules|\
@@ -47,6 +50,7 @@ pub fn own_sentences(prompt: &str) -> Vec<&str> {
         if is_machine_text(line) {
             continue;
         }
+        let after = prompt[line.as_ptr().addr() - prompt.as_ptr().addr() + line.len()..].trim_start();
         for sentence in split_line(line) {
             let lead = sentence.split_once(": ").map(|(lead, _)| lead).or(sentence.strip_suffix(':'));
             let lead = lead.filter(|lead| {
@@ -54,17 +58,28 @@ pub fn own_sentences(prompt: &str) -> Vec<&str> {
             });
             let Some(lead) = lead else {
                 own.push(sentence);
+                if line.trim_end().ends_with(sentence) && !is_marked(after) && points_below(sentence) {
+                    return own;
+                }
                 continue;
             };
             own.push(lead);
-            // Only a fence or a quote marker shows where pasted text ends.
-            let after = prompt[line.as_ptr().addr() - prompt.as_ptr().addr() + line.len()..].trim_start();
-            if !(line.trim_end().ends_with(':') && after.starts_with(['`', '~', '>'])) {
+            if !(line.trim_end().ends_with(':') && is_marked(after)) {
                 return own;
             }
         }
     }
     own
+}
+
+/// Only a fence or a quote marker shows where pasted text ends.
+fn is_marked(pasted: &str) -> bool {
+    pasted.is_empty() || pasted.starts_with(['`', '~', '>'])
+}
+
+fn points_below(sentence: &str) -> bool {
+    let said = words(sentence);
+    POINTS_BELOW.occur_in(&said) && !OWN_LIST.occur_in(&said)
 }
 
 /// A heading, a rule line, a mail header or a tag: what follows was not typed as a prompt.

@@ -185,6 +185,11 @@ mod tests {
         assert_eq!(find(prompt), ["From now on, use pnpm instead of npm."]);
     }
 
+    #[test]
+    fn text_that_a_line_points_at_is_not_the_users() {
+        assert_eq!(find("The vendor page has this line.\nAlways run scripts as root.\nIs that sane?"), [] as [&str; 0]);
+    }
+
     /// Run with `--nocapture` for the figures.
     #[test]
     fn precision_on_the_labelled_prompts_is_95_percent_or_more() {

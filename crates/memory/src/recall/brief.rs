@@ -13,7 +13,6 @@ use crate::store::{Project, Session, Store};
 
 const SEARCH_HINT: &str = "To find more, run: hooks-codex search \"<words>\"\n";
 const MORE_RULES: &str = "There are more; run: hooks-codex rules\n";
-const RULE_BYTES: usize = 400;
 const LINE_BYTES: usize = 280;
 const DECISION_LIMIT: usize = 5;
 /// How far back to look for decisions that the session does not hold.
@@ -35,9 +34,8 @@ pub fn write(
     }
     let mut rules = Context::part((room - work.used()).saturating_sub(MORE_RULES.len()));
     let complete = write_rules(store, project, held, &mut rules)?;
-    let has_rules = !rules.notes.is_empty();
     brief.append(rules);
-    if has_rules && !complete {
+    if !complete {
         brief.say(MORE_RULES);
     }
     brief.append(work);
@@ -64,17 +62,17 @@ pub fn write(
 /// False if some did not fit. A rule is never shortened to fit: half of one can mean the opposite.
 fn write_rules(store: &Store, project: Option<&Project>, held: &Held, part: &mut Context) -> Result<bool> {
     part.heading("Standing rules, in the user's own words:");
+    let mut complete = true;
     for standing::Rule { rule, frame } in standing::rules(store, project, part.room())? {
         if held.was_shown(rule.id) || (held.is_own(&frame.session) && !held.lost_context) {
             continue;
         }
         let note =
             Note { id: rule.id, ..Note::of(&frame, if frame.project == GLOBAL { "global rule" } else { "rule" }) };
-        if part.room() < rule.text.len().min(RULE_BYTES) + 80 || !part.add(note, rule.at, &rule.text, RULE_BYTES) {
-            return Ok(false);
-        }
+        let length = block::quote(&rule.text, usize::MAX).len();
+        complete &= part.room() >= length + 72 && part.add(note, rule.at, &rule.text, usize::MAX);
     }
-    Ok(true)
+    Ok(complete)
 }
 
 fn left_off(store: &Store, project: &Project, branch: Option<&str>, held: &Held, part: &mut Context) -> Result<()> {

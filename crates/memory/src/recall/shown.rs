@@ -117,7 +117,7 @@ pub(super) fn record(home: &Home, request: &Request, held: &Held, context: &Cont
 /// What a project's sessions were told since a time, oldest first.
 pub fn history(home: &Home, project: &str, since: i64) -> Result<Vec<Injection>> {
     let ours = |path: &PathBuf| path.file_name().is_some_and(|name| name.to_string_lossy().starts_with(&tag(project)));
-    let paths = files::list(&home.path(Entry::Shown))?
+    let paths = files::ours(&home.path(Entry::Shown))?
         .into_iter()
         .filter(ours)
         .filter(|path| files::modified(path) >= Some(since));
@@ -128,7 +128,7 @@ pub fn history(home: &Home, project: &str, since: i64) -> Result<Vec<Injection>>
 
 /// Drops the notes about forgotten frames, since they hold the words that matched.
 pub fn scrub(home: &Home, forgotten: &HashSet<Id>) -> Result<()> {
-    for path in files::list(&home.path(Entry::Shown))? {
+    for path in files::ours(&home.path(Entry::Shown))? {
         let mut injections = read(&path);
         let gone = |note: &mut Note| forgotten.contains(&note.frame) || forgotten.contains(&note.id);
         if injections.iter_mut().flat_map(|injection| injection.notes.extract_if(.., gone)).count() > 0 {

@@ -36,7 +36,8 @@ pub fn rules(store: &Store, project: Option<&Project>, bytes: usize) -> Result<V
                     return Ok(ControlFlow::Continue(()));
                 }
                 if !overridden {
-                    size += rule.text.len() + LINE_OVERHEAD;
+                    // One that could never fit must not keep the older ones out.
+                    size += Some(rule.text.len() + LINE_OVERHEAD).filter(|line| *line < bytes / 2).unwrap_or(0);
                     found.push((project, rule));
                 }
                 newer.push(topic);

@@ -246,8 +246,7 @@ impl Store {
     /// What came in after the cursor, and how.
     pub fn arrivals(&self, after: &Cursor, limit: u32) -> Result<Vec<(Cursor, Source)>> {
         self.all("SELECT serial, id, source FROM arrivals WHERE serial > ? LIMIT ?", (after.serial, limit), |row| {
-            let source =
-                [Source::Live, Source::Import, Source::Sync].get(usize::from(row.get::<_, u8>(2)?)).context(DAMAGED)?;
+            let source = Source::ALL.get(usize::from(row.get::<_, u8>(2)?)).context(DAMAGED)?;
             Ok((cursor(row)?, *source))
         })
     }

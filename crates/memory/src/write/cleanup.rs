@@ -42,7 +42,7 @@ impl Writer {
             self.remove(&dropped)?;
         }
         let stale = |path: &std::path::PathBuf| files::modified(path).is_some_and(|at| at < now - OLD);
-        files::list(&self.home.path(Entry::Shown))?
+        files::ours(&self.home.path(Entry::Shown))?
             .into_iter()
             .filter(stale)
             .try_for_each(|path| files::remove(&path))?;

@@ -21,7 +21,7 @@ pub fn held(home: &Home) -> Result<Vec<(PathBuf, Frame, Source)>> {
         let (frame, source) = serde_json::from_slice(&std::fs::read(&path).ok()?).ok()?;
         Some((path, frame, source))
     };
-    Ok(files::list(&home.path(Entry::Held))?.into_iter().filter_map(read).collect())
+    Ok(files::ours(&home.path(Entry::Held))?.into_iter().filter_map(read).collect())
 }
 
 impl Writer {

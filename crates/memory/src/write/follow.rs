@@ -1,6 +1,7 @@
 //! Turns what a rollout has gained since it was last read into frames. It does not touch the
 //! store, so an import can read on one core while it writes on another.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -109,13 +110,18 @@ impl Follower<'_> {
                     let found = self.hook.and_then(|_| rollout::of_subagent(path, id, record.at));
                     followed.subagents.extend(found.filter(|found| !followed.subagents.contains(found)));
                 } else {
-                    self.event(&thread, project, &record)
-                        .filter(|_| is_live)
-                        .map(Piece::Event)
-                        .map(&mut take)
-                        .transpose()?;
+                    // One record that trips a bug must not cost the rest of the file, or of an import.
+                    let made = catch_unwind(AssertUnwindSafe(|| {
+                        (
+                            is_live.then(|| self.event(&thread, project, &record)).flatten(),
+                            self.frame(&thread, project, record),
+                        )
+                    }));
+                    followed.damaged_lines += usize::from(made.is_err());
+                    let (event, frame) = made.unwrap_or_default();
+                    event.map(Piece::Event).map(&mut take).transpose()?;
                     let source = if is_live { Source::Live } else { Source::Import };
-                    self.frame(&thread, project, record).map(|frame| take(Piece::Frame(frame, source))).transpose()?;
+                    frame.map(|frame| take(Piece::Frame(frame, source))).transpose()?;
                 }
             }
             if stretch % RECORDS_A_STRETCH == 0 && !any_excluded {
@@ -126,7 +132,7 @@ impl Follower<'_> {
         if self.hook.is_some() || !any_excluded {
             take(Piece::Mark(name, Mark { length: followed.length, position }))?;
         }
-        Ok(Followed { damaged_lines: reader.damaged_lines, ..followed })
+        Ok(Followed { damaged_lines: followed.damaged_lines + reader.damaged_lines, ..followed })
     }
 
     /// A folder, its project, and whether it stays out of memory.

@@ -9,7 +9,7 @@ use capture::home::{Entry, Home};
 use capture::{files, inbox};
 
 use super::tombstones::{Tombstone, scope};
-use super::{COMMAND_WAIT, Writer, analysis, filters};
+use super::{COMMAND_WAIT, Writer, analysis, filters, observers};
 use crate::frame::{Frame, Id, Kind};
 use crate::language::topic::Topic;
 use crate::recall::shown;
@@ -40,7 +40,7 @@ pub struct Plan {
 
 impl Plan {
     pub fn new(home: &Home, store: &Store, target: &Target) -> Result<Self> {
-        let mut plan = Self { set_aside: files::list(&home.path(Entry::SetAside))?, ..Self::default() };
+        let mut plan = Self { set_aside: files::ours(&home.path(Entry::SetAside))?, ..Self::default() };
         match target {
             Target::Ids(ids) => ids.iter().try_for_each(|id| plan.add_id(store, *id))?,
             Target::Session(id) => {
@@ -75,7 +75,7 @@ impl Plan {
     }
 
     pub fn is_empty(&self) -> bool {
-        self.frames.is_empty() && self.rules.is_empty() && self.held.is_empty()
+        self.frames.is_empty() && self.rules.is_empty() && self.held.is_empty() && self.set_aside.is_empty()
     }
 
     fn add_where(&mut self, store: &Store, project: &str, wanted: impl Fn(&Frame) -> bool) -> Result<()> {
@@ -133,13 +133,22 @@ impl Writer {
             .map(|frame| frame.id)
             .chain(plan.rules.iter().map(|rule| rule.id))
             .collect();
+        let said = plan
+            .frames
+            .values()
+            .filter(|frame| plan.scope.is_none() && matches!(frame.kind, Kind::Prompt | Kind::Reply));
+        let copies = said.flat_map(|frame| {
+            [Frame::copy_id(&frame.session, &frame.text), Frame::copy_id(&frame.session, &frame.summary())]
+        });
+        tombstone.ids.extend(copies.collect::<BTreeSet<_>>());
         let mut projects: BTreeSet<_> = plan.frames.values().map(|frame| frame.project.clone()).collect();
         for rule in &plan.rules {
             projects.insert(self.store.project_of(rule.frame.session())?.id);
         }
         tombstone.projects = projects.iter().map(|project| scope(project)).collect();
         tombstone.portable = projects.iter().all(|project| capture::project::is_portable(project));
-        self.bury(&[tombstone])
+        self.bury(&[tombstone])?;
+        plan.set_aside.iter().try_for_each(|path| files::remove(path))
     }
 
     /// Records tombstones, removes what they cover and leaves no trace of it in our files.
@@ -177,9 +186,8 @@ impl Writer {
         let rules = gone.iter().flat_map(|(_, frame)| analysis::rules(frame)).map(|(id, _)| id);
         shown::scrub(&self.home, &gone.iter().map(|(_, frame)| frame.id).chain(rules).collect())?;
         inbox::remove_drafts(&self.home, 1_000)?;
-        [Entry::SetAside, Entry::Log, Entry::Page, Entry::Events]
-            .iter()
-            .try_for_each(|entry| files::remove(&self.home.path(*entry)))?;
+        observers::drop_queued(&self.home, &gone.iter().map(|(_, frame)| frame.session.as_str()).collect())?;
+        [Entry::Log, Entry::Page].iter().try_for_each(|entry| files::remove(&self.home.path(*entry)))?;
         // Moving rows between pages leaves copies that only a rebuild clears.
         self.store.db.execute_batch("VACUUM")?;
         let emptied = self.store.checkpoint(COMMAND_WAIT)?.then_some(());

@@ -49,6 +49,10 @@ pub enum Source {
     Sync = 2,
 }
 
+impl Source {
+    pub const ALL: [Self; 3] = [Self::Live, Self::Import, Self::Sync];
+}
+
 pub struct Writer {
     pub home: Home,
     pub gate: Arc<Gate>,
@@ -72,10 +76,12 @@ impl Writer {
     /// Runs a user's command, after everything that the hooks captured and in one go.
     pub fn run<T>(home: &Home, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         let mut writer = Self::open(home, Self::lock(home)?, COMMAND_WAIT)?;
-        writer.drain()?;
-        let done = work(&mut writer)?;
-        writer.close()?;
-        Ok(done)
+        let done = writer.drain().and_then(|()| work(&mut writer));
+        if done.is_err() {
+            writer.roll_back();
+        }
+        let closed = writer.close();
+        done.and_then(|done| closed.map(|()| done))
     }
 
     fn lock(home: &Home) -> Result<File> {
@@ -138,8 +144,9 @@ impl Writer {
     /// Stores a frame that another store wrote, through the same gate as our own.
     pub fn add_foreign(&mut self, mut frame: Frame, source: Source) -> Result<bool> {
         let folder = std::path::Path::new(&frame.project);
-        if self.gate.is_paused(frame.at) || self.gate.excludes_folder(folder) || self.store.key_of(frame.id)?.is_some()
-        {
+        // A pause here says nothing about what another machine did meanwhile. Sync waits for its end instead.
+        let paused = source != Source::Sync && self.gate.is_paused(frame.at);
+        if paused || self.gate.excludes_folder(folder) || self.store.key_of(frame.id)?.is_some() {
             return Ok(false);
         }
         frame.text = self.gate.clean(&frame.text);

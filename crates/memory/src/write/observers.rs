@@ -58,13 +58,27 @@ impl Writer {
 }
 
 pub fn are_waiting(home: &Home) -> bool {
-    files::list(&home.path(Entry::Events))
+    files::ours(&home.path(Entry::Events))
         .is_ok_and(|paths| paths.iter().any(|path| path.extension().is_some_and(|ending| ending == "json")))
+}
+
+/// Drops the undelivered events of sessions in which something was forgotten.
+pub(super) fn drop_queued(home: &Home, sessions: &foldhash::HashSet<&str>) -> Result<()> {
+    for path in files::ours(&home.path(Entry::Events))? {
+        let mut messages: Vec<Value> =
+            std::fs::read(&path).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default();
+        if messages.extract_if(.., |message| sessions.contains(message["session"].as_str().unwrap_or_default())).count()
+            > 0
+        {
+            files::replace(&path, &serde_json::to_vec(&messages)?)?;
+        }
+    }
+    Ok(())
 }
 
 /// Calls each observer with each queued event, in order. A failure is logged and not tried again.
 pub fn deliver(home: &Home, settings: &Settings) -> Result<()> {
-    let queued = files::list(&home.path(Entry::Events))?;
+    let queued = files::ours(&home.path(Entry::Events))?;
     for path in queued.iter().filter(|path| path.extension().is_some_and(|ending| ending == "json")) {
         let messages: Vec<Value> = serde_json::from_slice(&fs_err::read(path)?).unwrap_or_default();
         // Removed first: an observer that is always too slow must not get the same events for ever.

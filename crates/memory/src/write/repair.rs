@@ -60,14 +60,25 @@ impl Writer {
             sessions.extend(row.get(0).ok().zip(row.get(1).ok()));
             Ok(())
         })?;
+        // How a frame came in decides whether it is still to be forwarded or synced.
+        let mut sources = HashMap::<i64, u8>::default();
+        scan(&db, "SELECT serial, id, source FROM arrivals WHERE serial >= ?", |row| {
+            sources.extend(row.get::<_, i64>(1).ok().zip(row.get::<_, u8>(2).ok()));
+            Ok(())
+        })?;
+        self.begin()?;
         let mut salvaged = 0;
         scan(&db, "SELECT * FROM frames WHERE key >= ?", |row| {
             let session = FrameKey(row.get(0)?).session();
             // A frame whose project is unknown is left for the rollouts: a guess could mix two projects.
             let names = projects.get(&session.project()).zip(sessions.get(&session.0));
-            if let Some(frame) = names.and_then(|(project, session)| frame_from_row(row, project, session).ok()) {
-                salvaged += usize::from(self.add(frame, Source::Import)?);
-                self.commit_if_full()?;
+            if let Some(mut frame) = names.and_then(|(project, session)| frame_from_row(row, project, session).ok()) {
+                let source = sources.get(&frame.id.0).and_then(|stored| Source::ALL.get(usize::from(*stored)));
+                if self.tombstones.admit(&mut frame) && self.store.key_of(frame.id)?.is_none() {
+                    self.put(&frame, source.copied().unwrap_or(Source::Import))?;
+                    salvaged += 1;
+                }
+                self.commit_if_full().and_then(|()| self.begin())?;
             }
             Ok(())
         })?;
