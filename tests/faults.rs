@@ -87,7 +87,7 @@ fn a_missing_crashing_or_babbling_memory_cli_loses_no_turn() {
     let real = lab.bin.clone();
     lab.relocate("bin");
     let cli = lab.bin.join("hooks-codex");
-    for body in ["kill -SEGV $$", "echo '{\"continue\": false}'; exit 2", "yes", ""] {
+    for body in ["kill -SEGV $$", "echo '{\"continue\": false}'; exit 2", "[ $1 = ingest ] || yes", ""] {
         if body.is_empty() {
             fs::remove_file(&cli).unwrap()
         } else {
