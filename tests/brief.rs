@@ -101,6 +101,7 @@ fn a_rule_can_be_taken_back_without_a_new_one() {
         "Forget the rule about any in TypeScript.",
         "Stop using lodash.",
     ];
+    lab.run(&["remember", "--global", stated[1]]);
     stated.iter().chain(&taken_back).for_each(|prompt| _ = session.turn(prompt, "ok"));
     assert_eq!(lab.found(&["rules"]), ["Never use lodash."]);
 }

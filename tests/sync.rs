@@ -144,6 +144,20 @@ fn forget_travels_and_the_owner_takes_the_text_off_the_remote() {
 }
 
 #[test]
+fn forgetting_a_project_holds_back_no_later_work_whatever_the_clocks_say() {
+    let remote = Remote::new();
+    let (first, slow) = (remote.machine("", &[]), remote.machine("", &[]));
+    first.session().turn("Regretted", "Work.");
+    first.run(&["sync"]);
+    first.run(&["forget", "--project", "--yes"]);
+    [&first, &slow].iter().for_each(|lab| _ = lab.run(&["sync"]));
+    slow.history(1).exchange("Later", "By a slow clock.").flush().unwrap();
+    slow.run(&["import"]);
+    [&slow, &first].iter().for_each(|lab| _ = lab.run(&["sync"]));
+    [&slow, &first].iter().for_each(|lab| assert_eq!(lab.texts(), ["Later", "By a slow clock."]));
+}
+
+#[test]
 fn a_teammates_words_are_notes_and_their_frames_are_forgotten_only_locally() {
     let remote = Remote::new();
     let [mine, my_other, theirs] =
@@ -155,6 +169,11 @@ fn a_teammates_words_are_notes_and_their_frames_are_forgotten_only_locally() {
     let sync_all = || [&mine, &theirs, &my_other, &mine].iter().for_each(|lab| _ = lab.run(&["sync"]));
     sync_all();
     assert!(!remote.holds("Private"));
+    let key = remote.lab.root.join("key");
+    assert_has(
+        &mine.refused(&["sync", "setup", remote.url.to_str().unwrap(), "--key-file", key.to_str().unwrap()]),
+        &["join it with --project"],
+    );
     assert_eq!(
         (my_other.found(&["rules"]), theirs.found(&["rules"])),
         (vec!["Always use pnpm.".to_owned()], vec!["Always use yarn.".to_owned()])

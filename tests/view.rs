@@ -32,6 +32,7 @@ fn the_page_is_self_contained_owner_only_and_escaped() {
 fn in_a_browser_the_timeline_is_drawn_and_stored_markup_stays_text() {
     let lab = Lab::new();
     let mut chromium = lab.command(&which::which("chromium").unwrap());
+    chromium.env("PATH", std::env::var_os("PATH").unwrap());
     chromium.args([
         "--headless",
         "--disable-gpu",

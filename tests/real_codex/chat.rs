@@ -144,6 +144,8 @@ fn only_deliberate_messages_are_printed_unless_the_thread_has_no_such_tool() {
     assert_eq!(codex.chat(&["send", "team", "Speak"], script()), "Public.\n");
     assert_eq!(codex.chat(&["send", "team", "Again"], script()), "Public.\n");
     assert_eq!(codex.chat(&["send", "team", "Stay silent"], [Reply::say("Private.")]), "");
+    codex.model.script([script()[0].clone(), Reply::new(Value::Null)]);
+    assert_has(&codex.refused(&["chat", "send", "team", "Fail late"]), &["Public.", "scripted failure"]);
     assert_eq!(codex.chat(&["send", "older", "Speak"], [Reply::say("Final text.")]), "Final text.\n");
 }
 

@@ -40,6 +40,16 @@ impl Lab {
         let mut lab = Self { home, codex_home, project: PathBuf::new(), bin, root, _folder: folder };
         fs::create_dir_all(&lab.codex_home).unwrap();
         fs::create_dir_all(lab.root.join("path")).unwrap();
+        // Only these are on the lab's PATH, wherever this machine has Codex or hive-mind.
+        #[cfg(unix)]
+        {
+            fs::create_dir(lab.root.join("tools")).unwrap();
+            let tools = "sh bash cat cp dirname git grep head mkdir mount printenv rmdir sed sleep touch unshare yes"
+                .split(' ');
+            for tool in tools.filter_map(|name| which::which(name).ok()) {
+                std::os::unix::fs::symlink(&tool, lab.root.join("tools").join(tool.file_name().unwrap())).unwrap();
+            }
+        }
         lab.configure("");
         lab.project = lab.repository("acme/api", Some("https://example.com/acme/api.git"));
         lab
@@ -71,12 +81,8 @@ impl Lab {
     /// A program that sees only this lab's home, and no Codex unless a test puts one in `path`.
     pub fn command(&self, program: &Path) -> Command {
         let mut command = Command::new(program);
-        let system = if cfg!(windows) {
-            vec![PathBuf::from(r"C:\Windows\System32")]
-        } else {
-            vec!["/bin".into(), "/usr/bin".into()]
-        };
-        let path = std::env::join_paths([vec![self.root.join("path")], system].concat()).unwrap();
+        let system = if cfg!(windows) { PathBuf::from(r"C:\Windows\System32") } else { self.root.join("tools") };
+        let path = std::env::join_paths([self.root.join("path"), system]).unwrap();
         command.env_clear().envs(std::env::vars_os().filter(|(name, _)| name.eq_ignore_ascii_case("SystemRoot")));
         command
             .env("PATH", path)

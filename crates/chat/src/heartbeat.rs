@@ -8,7 +8,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::Chat;
-use crate::turn::Thread;
+use crate::turn::{Outcome, Thread};
 
 const TOOL: &str = "heartbeat_respond";
 const QUIET: &str = "HEARTBEAT_OK";
@@ -52,7 +52,8 @@ impl Chat<'_> {
             "This is a heartbeat. Answer with the {TOOL} tool. Without it, reply {QUIET} if nothing needs attention."
         );
         let question = format!("{}\n\n{how}\n\n{}", prompt.unwrap_or(DEFAULT_PROMPT), memory(self.cwd(&state)));
-        let outcome = self.run(&mut thread, question.trim_end(), &[TOOL])?;
+        let mut outcome = Outcome::default();
+        self.run(&mut thread, question.trim_end(), &[TOOL], &mut outcome)?;
         let heartbeat = outcome
             .calls
             .iter()

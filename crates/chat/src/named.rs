@@ -51,8 +51,8 @@ impl<'a> Chat<'a> {
         Self { host, stem: host.home.path(Entry::Chats).join(format!("{:016x}", text::digest([name]))) }
     }
 
-    /// Runs a turn, and returns the messages to show.
-    pub fn send(&self, prompt: &str) -> Result<Vec<String>> {
+    /// Runs a turn, and adds its messages to `shown`. Those that were sent count even if it then fails.
+    pub fn send(&self, prompt: &str, shown: &mut Vec<String>) -> Result<()> {
         ensure!(!prompt.trim().is_empty(), "the prompt is empty");
         let (_lock, mut state) = self.take_for_a_turn()?;
         let deliberate = self.host.settings.chat.visible_replies == VisibleReplies::MessageTool;
@@ -77,10 +77,12 @@ impl<'a> Chat<'a> {
         state.thread = Some(thread.id.clone());
         self.save(&state)?;
         let through_tool = deliberate && state.has_message_tool;
-        let outcome = self.run(&mut thread, prompt, if through_tool { &[MESSAGE_TOOL] } else { &[] })?;
-        let sent = outcome.calls.iter().filter_map(|call| call["text"].as_str().map(str::to_owned));
-        let shown: Vec<_> = if through_tool { sent.collect() } else { vec![outcome.final_text] };
-        Ok(shown.into_iter().filter(|text| !text.trim().is_empty()).collect())
+        let mut outcome = Outcome::default();
+        let ran = self.run(&mut thread, prompt, if through_tool { &[MESSAGE_TOOL] } else { &[] }, &mut outcome);
+        shown.extend(outcome.calls.iter().filter_map(|call| call["text"].as_str().map(str::to_owned)));
+        shown.extend((!through_tool && ran.is_ok()).then_some(outcome.final_text));
+        shown.retain(|text| !text.trim().is_empty());
+        ran
     }
 
     pub fn status(&self) -> Result<Status> {
@@ -145,8 +147,8 @@ impl<'a> Chat<'a> {
         }
     }
 
-    pub(crate) fn run(&self, thread: &mut Thread, prompt: &str, tools: &[&str]) -> Result<Outcome> {
-        thread.run(prompt, &Turn { tools, stop_file: Some(&self.file("stop")), ..Turn::default() })
+    pub(crate) fn run(&self, thread: &mut Thread, prompt: &str, tools: &[&str], outcome: &mut Outcome) -> Result<()> {
+        thread.run(prompt, &Turn { tools, stop_file: Some(&self.file("stop")), ..Turn::default() }, outcome)
     }
 
     pub(crate) fn note_notification(&self, mut state: State, said: &str) -> Result<()> {

@@ -11,7 +11,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::Host;
-use crate::turn::{Thread, Turn};
+use crate::turn::{Outcome, Thread, Turn};
 
 /// A plugin that a Codex home has installed.
 #[derive(Clone, Debug)]
@@ -111,8 +111,12 @@ impl Host {
         let params = json!({"cwd": self.default_cwd, "ephemeral": true, "sandbox": "read-only", "config": config});
         let prompt =
             format!("Use the plugin {} for this request, and answer with the result.\n\n{request}", plugin.name);
-        let outcome =
-            Thread::open(server, "thread/start", params)?.run(&prompt, &Turn { approves_tools, ..Turn::default() })?;
+        let mut outcome = Outcome::default();
+        Thread::open(server, "thread/start", params)?.run(
+            &prompt,
+            &Turn { approves_tools, ..Turn::default() },
+            &mut outcome,
+        )?;
         let (refused, said) = (outcome.refused.join(", "), outcome.final_text);
         ensure!(
             refused.is_empty(),

@@ -55,13 +55,14 @@ impl Thread {
         self.server.request("thread/inject_items", json!({"threadId": self.id, "items": [item]})).map(drop)
     }
 
-    pub fn run(&mut self, prompt: &str, turn: &Turn) -> Result<Outcome> {
+    /// `outcome` keeps what happened even if the turn then fails.
+    pub fn run(&mut self, prompt: &str, turn: &Turn, outcome: &mut Outcome) -> Result<()> {
         let mut params = json!({"threadId": self.id, "input": [{"type": "text", "text": prompt}]});
         if self.is_unsandboxed {
             params["sandboxPolicy"] = json!({"type": "workspaceWrite"});
         }
         let id = self.server.request("turn/start", params)?["turn"]["id"].take();
-        let (mut outcome, mut deadline, mut interrupted) = (Outcome::default(), Instant::now() + TURN_LIMIT, false);
+        let (mut deadline, mut interrupted) = (Instant::now() + TURN_LIMIT, false);
         loop {
             let overdue = Instant::now() >= deadline;
             if overdue && interrupted {
@@ -90,7 +91,7 @@ impl Thread {
                 params["item"]["text"].as_str().unwrap_or_default().clone_into(&mut outcome.final_text);
             } else if method == "turn/completed" {
                 return match params["turn"]["status"].as_str() {
-                    Some("completed") => Ok(outcome),
+                    Some("completed") => Ok(()),
                     Some("interrupted") => bail!("the turn was interrupted"),
                     _ => bail!(
                         "the turn failed: {}",

@@ -6,9 +6,9 @@ use std::time::Duration;
 use anyhow::Result;
 use capture::home::{Entry, Home};
 use capture::{files, text};
+use memory::frame::Source;
 use memory::frame::{Frame, Kind};
 use memory::store::{Cursor, Store};
-use memory::write::Source;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 

@@ -7,8 +7,9 @@ use anyhow::{Context, Result};
 use capture::text;
 use jiff::civil::DateTime;
 use jiff::tz::Offset;
+use memory::frame::Source;
 use memory::frame::{Frame, Kind};
-use memory::write::{Source, Writer};
+use memory::write::Writer;
 use rusqlite::{Connection, OpenFlags};
 
 use crate::tag::Tag;

@@ -11,6 +11,22 @@ use crate::language::summary;
 
 /// The project of what `remember --global` saves.
 pub const GLOBAL: &str = "global";
+/// The sessions of frames that no Codex thread said.
+pub const USER_SESSION: &str = "remembered";
+pub const MODEL_SESSION: &str = "saved-by-model";
+
+/// How a frame came in. The numbers are stored.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Source {
+    /// From a session on this machine, as it happened.
+    Live = 0,
+    Import = 1,
+    Sync = 2,
+}
+
+impl Source {
+    pub const ALL: [Self; 3] = [Self::Live, Self::Import, Self::Sync];
+}
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Frame {
@@ -144,7 +160,7 @@ impl Frame {
             _ if self.details.author.is_some() => "teammate",
             Kind::Prompt | Kind::Rule => "user",
             Kind::Reply => "assistant",
-            Kind::Note if self.session == crate::write::MODEL_SESSION => "saved by the model",
+            Kind::Note if self.session == MODEL_SESSION => "saved by the model",
             kind => kind.name(),
         };
         label.to_owned()

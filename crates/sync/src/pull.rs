@@ -2,8 +2,9 @@
 
 use anyhow::{Result, ensure};
 use capture::text;
-use memory::write::tombstones::{self, Reach, Tombstone, Tombstones};
-use memory::write::{Source, Writer};
+use memory::frame::Source;
+use memory::tombstones::{self, Reach, Tombstone, Tombstones};
+use memory::write::Writer;
 
 use crate::git::{BRANCHES, Tips};
 use crate::segment::{Sealed, Segment, file_name};
@@ -68,14 +69,16 @@ impl Link<'_> {
                 "{} is missing from branch {BRANCHES}{branch}",
                 file_name(news.segments)
             );
+            let advice = if segment.team {
+                "it is a team's remote; join it with --project"
+            } else {
+                "it is one person's remote; join it without --project"
+            };
+            ensure!(segment.team == self.remote.project.is_some(), advice);
             news.rewritten |= segment.number < had;
             news.segments = news.segments.max(segment.number + 1);
             // On a shared remote, a forget reaches only the frames of whoever forgot.
-            let reach = if segment.team || self.remote.project.is_some() {
-                Reach::Author(self.teammate(&segment))
-            } else {
-                Reach::Everyone
-            };
+            let reach = if segment.team { Reach::Author(self.teammate(&segment)) } else { Reach::Everyone };
             for mut tombstone in segment.tombstones {
                 tombstone.projects.retain(|project| {
                     self.remote.project.as_ref().is_none_or(|shared| *project == tombstones::scope(shared))
@@ -92,16 +95,13 @@ impl Link<'_> {
 
     /// The segment's author, unless that is this user.
     fn teammate(&self, segment: &Segment) -> Option<String> {
-        let is_shared = segment.team || self.remote.project.is_some();
         let is_ours = segment.author.is_some() && segment.author == self.settings.sync.author;
-        (is_shared && !is_ours).then(|| name(segment.author.as_deref().unwrap_or("unknown")))
+        (segment.team && !is_ours).then(|| name(segment.author.as_deref().unwrap_or("unknown")))
     }
 
     fn store(&self, writer: &mut Writer, segment: Segment) -> Result<usize> {
         let (author, mut added) = (self.teammate(&segment), 0);
-        // A teammate's remote has no say in this user's global rules.
-        let wanted = |project: &str| self.covers(project) && !(author.is_some() && project == memory::frame::GLOBAL);
-        for mut frame in segment.frames.into_iter().filter(|frame| wanted(&frame.project)) {
+        for mut frame in segment.frames.into_iter().filter(|frame| self.covers(&frame.project)) {
             frame.details.author.clone_from(&author);
             frame.details.machine = Some(name(frame.details.machine.as_deref().unwrap_or(&segment.machine)));
             added += usize::from(writer.add_foreign(frame, Source::Sync)?);

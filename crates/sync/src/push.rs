@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use anyhow::Result;
+use memory::frame::Source;
 use memory::store::Store;
-use memory::write::Source;
-use memory::write::tombstones::{self, Tombstone, Tombstones};
+use memory::tombstones::{self, Tombstone, Tombstones};
 
 use crate::segment::Sealed;
 use crate::state::{Read, State};
@@ -65,9 +65,8 @@ impl Link<'_> {
     fn to_send(&self, tombstone: &Tombstone) -> Option<Tombstone> {
         let concerns =
             self.remote.project.as_ref().is_none_or(|shared| tombstone.projects.contains(&tombstones::scope(shared)));
-        // A folder's path may name another project on another machine.
-        (concerns && !tombstone.arrived)
-            .then(|| Tombstone { scope: tombstone.scope.filter(|_| tombstone.portable), ..tombstone.clone() })
+        // Only ids travel: "everything until now" would depend on this machine's clock.
+        (concerns && !tombstone.arrived).then(|| Tombstone { scope: None, ..tombstone.clone() })
     }
 
     /// All our segments without what is forgotten, or `None` if they hold none of it.

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, bail, ensure};
 use memory::frame::Frame;
-use memory::write::tombstones::Tombstone;
+use memory::tombstones::Tombstone;
 use serde::{Deserialize, Serialize};
 
 use crate::Link;

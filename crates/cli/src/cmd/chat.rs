@@ -66,9 +66,13 @@ struct Name {
 
 impl Chat {
     pub fn run(self, home: &Home, out: &mut Out) -> Result<()> {
-        let (text, data) = match Host::new(home).and_then(|host| self.action.run(&host, home)) {
-            Err(error) if self.json => return out.json(&json!({"error": format!("{error:#}")})).and(Err(error)),
-            done => done?,
+        let mut messages = Vec::new();
+        let (text, data) = match Host::new(home).and_then(|host| self.action.run(&host, home, &mut messages)) {
+            Err(error) if self.json => {
+                return out.json(&json!({"error": format!("{error:#}"), "messages": messages})).and(Err(error));
+            }
+            Err(error) => return messages.iter().try_for_each(|message| out.say(message)).and(Err(error)),
+            Ok(done) => done,
         };
         match (self.json, text.is_empty()) {
             (true, _) => out.json(&data),
@@ -80,12 +84,12 @@ impl Chat {
 
 impl Action {
     /// What to print, as text and as JSON.
-    fn run(self, host: &Host, home: &Home) -> Result<(String, serde_json::Value)> {
+    fn run(self, host: &Host, home: &Home, messages: &mut Vec<String>) -> Result<(String, serde_json::Value)> {
         let chat = |name: &str| chat::Chat::new(host, name);
         let with_status = |name: &str, text: &str| Ok((text.to_owned(), json!(chat(name).status()?)));
         match self {
             Self::Send { name, prompt } => {
-                let messages = chat(&name).send(&prompt)?;
+                chat(&name).send(&prompt, messages)?;
                 let reply = messages.join("\n\n");
                 Ok((
                     reply.clone(),

@@ -56,7 +56,7 @@ impl Forget {
             return out.say("Nothing matches.");
         }
         for frame in plan.frames.values().chain(&plan.held).take(FRAMES_SHOWN) {
-            out.heading(frame, "")?;
+            out.heading(frame, &frame.project)?;
             out.quote(&text::clip(&text::one_line(&frame.text), 160))?;
         }
         if plan.frames.len() > FRAMES_SHOWN {

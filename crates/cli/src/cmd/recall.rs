@@ -3,8 +3,9 @@ use capture::gate::Gate;
 use capture::home::Home;
 use capture::project::Project;
 use capture::recall::{Question, Request};
+use memory::context::Context;
 use memory::frame::Frame;
-use memory::recall::{self, Context};
+use memory::recall;
 
 use crate::here::Here;
 use crate::out::Out;

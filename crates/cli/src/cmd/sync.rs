@@ -35,6 +35,9 @@ enum Action {
         /// Share only this project, as a team does
         #[arg(long)]
         project: bool,
+        /// Who you are on a team's remote; the same on all your machines [default: git's user.email]
+        #[arg(long, requires = "project")]
+        author: Option<String>,
     },
     /// Leave a remote; memory stays here, and what was sent stays there
     Off {
@@ -47,8 +50,18 @@ impl Sync {
     pub fn run(self, home: &Home, out: &mut Out) -> Result<()> {
         let settings = Settings::load(home)?;
         match self.action {
-            Some(Action::Setup { url, key_file, project }) => {
-                return setup(home, &settings, url, key_file, project, out);
+            Some(Action::Setup { url, key_file, project, author }) => {
+                let place = here::place()?;
+                ensure!(
+                    !project || place.id != place.local,
+                    "this project has no git remote, so other machines cannot tell that it is theirs"
+                );
+                let remote = Remote {
+                    url: absolute(url),
+                    key_file: std::path::absolute(key_file)?,
+                    project: project.then_some(place.id),
+                };
+                return setup(home, &settings, remote, author, out);
             }
             Some(Action::Off { url }) => return leave(home, &settings, url, out),
             None => ensure!(!settings.sync.remote.is_empty(), "no remote is set up; run `hooks-codex sync setup`"),
@@ -90,26 +103,16 @@ fn absolute(url: String) -> String {
     std::path::absolute(&url).ok().filter(|path| path.exists()).map_or(url, |path| path.display().to_string())
 }
 
-fn setup(
-    home: &Home,
-    settings: &Settings,
-    url: String,
-    key_file: PathBuf,
-    only_this: bool,
-    out: &mut Out,
-) -> Result<()> {
-    let place = here::place()?;
-    ensure!(
-        !only_this || place.id != place.local,
-        "this project has no git remote, so other machines cannot tell that it is theirs"
-    );
-    let remote =
-        Remote { url: absolute(url), key_file: std::path::absolute(key_file)?, project: only_this.then_some(place.id) };
+fn setup(home: &Home, settings: &Settings, remote: Remote, author: Option<String>, out: &mut Out) -> Result<()> {
+    let only_this = remote.project.is_some();
     let created_key = sync::join(home, settings, &remote)?;
-    let author =
-        settings.sync.author.clone().or_else(sync::user_email).unwrap_or_else(|| format!("author-{}", capture::now()));
-    let others =
-        settings.sync.remote.iter().filter(|other| (&other.url, &other.project) != (&remote.url, &remote.project));
+    let author = author
+        .or(settings.sync.author.clone())
+        .or_else(sync::user_email)
+        .unwrap_or_else(|| format!("author-{}", capture::now()));
+    let others = settings.sync.remote.iter().filter(|other| {
+        other.url != remote.url || (only_this && other.project.is_some() && other.project != remote.project)
+    });
     save(home, others.chain([&remote]), only_this.then_some(&author))?;
     let (key, scope) = (
         remote.key_file.display(),
@@ -124,7 +127,7 @@ fn setup(
     }
     if only_this {
         out.say(format_args!(
-            "Your frames carry the author {author:?}. Give your other machines the same `author` under [sync]."
+            "Your frames carry the author {author:?}. Give your other machines the same --author before they sync."
         ))?;
     }
     out.say("Run `hooks-codex sync` to push and pull.")
@@ -156,7 +159,7 @@ fn save<'a>(home: &Home, remotes: impl Iterator<Item = &'a Remote>, author: Opti
     let remotes = ArrayOfTables::from_iter(remotes.map(table));
     let edit = |config: &mut toml_edit::DocumentMut| {
         let sync = toml_file::table(config.as_table_mut(), &["sync"])?;
-        author.filter(|_| !sync.contains_key("author")).map(|author| sync.insert("author", value(author)));
+        author.map(|author| sync.insert("author", value(author)));
         sync.insert("remote", remotes.into());
         Ok(())
     };

@@ -72,6 +72,13 @@ fn memory_checks(home: &Home) -> Result<Vec<Check>> {
         hive::Cli::configured(home, &gate.settings)
             .map(|cli| Check::of("hive-mind", cli.check(), "run `hooks-codex install --cli-path PATH`")),
     );
+    if let held @ 1.. = memory::write::filters::held(home)?.len() {
+        checks.push(Check::fail(
+            "extension",
+            format!("{} held back", out::count(held, "frame")),
+            "mend the before_message_write extension",
+        ));
+    }
     if Pauses::load(home)?.since().is_some() {
         checks.push(Check::new("capture", Status::Warn, "paused", "run `hooks-codex resume`"));
     } else if gate.excludes(&std::env::current_dir()?, &here::place()?) {

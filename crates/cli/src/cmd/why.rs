@@ -1,7 +1,7 @@
 use anyhow::Result;
 use capture::home::Home;
 use capture::{DAY, health, text};
-use memory::recall::shown::{self, Injection};
+use memory::shown::{self, Injection};
 use memory::time;
 
 use crate::here::Here;

@@ -5,10 +5,12 @@ use std::ops::ControlFlow;
 use anyhow::Result;
 use capture::block;
 
-use super::shown::Held;
-use super::{Context, Note, outline, standing};
+use super::{outline, standing};
+use crate::context::Context;
+use crate::context::Note;
 use crate::frame::{Frame, GLOBAL, Kind};
 use crate::language::{prompt, summary};
+use crate::shown::Held;
 use crate::store::{Project, Session, Store};
 
 const SEARCH_HINT: &str = "To find more, run: hooks-codex search \"<words>\"\n";

@@ -1,14 +1,12 @@
 //! What the hooks inject and what `search` finds. Nothing here writes to the store.
 
 mod brief;
-mod context;
-mod fix;
+mod known_error;
 pub mod outline;
 mod prompt;
 pub mod query;
 mod rank;
 pub mod search;
-pub mod shown;
 pub mod standing;
 
 use std::time::{Duration, Instant};
@@ -19,12 +17,12 @@ use capture::inbox;
 use capture::project::Project;
 use capture::recall::{Question, Request};
 
+use crate::context::Context;
 use crate::frame::Frame;
+use crate::shown::{self, Held};
 use crate::store::Store;
+use crate::tombstones::Tombstones;
 use crate::write::ingest;
-use crate::write::tombstones::Tombstones;
-pub use context::{Context, Note};
-use shown::Held;
 
 /// Answers a hook, or a preview when the request has no session.
 /// `elsewhere` gives what a second memory has for the brief.
@@ -43,7 +41,9 @@ pub fn answer(home: &Home, request: &Request, elsewhere: impl FnOnce() -> Vec<Fr
             brief::write(&store, project.as_ref(), &request.project, &held, &elsewhere, &mut context)?;
         }
         (Question::Prompt(text), Some(project)) => prompt::write(&store, &project, text, &held, &mut context)?,
-        (Question::Error(signatures), Some(project)) => fix::write(&store, &project, signatures, &held, &mut context)?,
+        (Question::Error(signatures), Some(project)) => {
+            known_error::write(&store, &project, signatures, &held, &mut context)?
+        }
         (_, None) => context.reason = "this project has no memory yet",
     }
     // Memory on a disk that takes no writes is still worth recalling.

@@ -8,10 +8,12 @@ use capture::text;
 use super::query::{self, Query};
 use super::rank::{Effort, Ranking, idf, rank};
 use super::search::{self, Hit};
-use super::shown::Held;
-use super::{Context, Note, standing};
+use super::standing;
+use crate::context::Context;
+use crate::context::Note;
 use crate::frame::{Frame, Importance, Kind};
 use crate::language::{prompt, prose, summary};
+use crate::shown::Held;
 use crate::store::key::FrameKey;
 use crate::store::{Project, Store};
 

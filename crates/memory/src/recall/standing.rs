@@ -6,10 +6,10 @@ use std::ops::ControlFlow;
 use anyhow::Result;
 use foldhash::HashSet;
 
+use crate::analysis;
 use crate::frame::{Frame, GLOBAL};
 use crate::language::topic::Topic;
 use crate::store::{Highlight, Project, Store};
-use crate::write::analysis;
 
 pub struct Rule {
     pub rule: Highlight,
@@ -20,19 +20,24 @@ pub struct Rule {
 /// Newest first. It stops reading once it has `bytes` of rules.
 pub fn rules(store: &Store, project: Option<&Project>, bytes: usize) -> Result<Vec<Rule>> {
     let global = store.project(GLOBAL)?;
-    let mut found = Vec::new();
+    // What is taken back in a project hides a global rule there too.
+    let (mut found, mut retracted) = (Vec::new(), Vec::<(i64, Topic)>::new());
     for project in project.into_iter().chain(&global) {
         let (mut seen, mut newer, mut size) = (HashSet::default(), Vec::<Topic>::new(), 0);
-        let mut retracted = Vec::<Topic>::new();
         store.each_highlight(project, true, |rule| {
             if rule.text.is_empty() || seen.insert(rule.topic.clone()) {
                 let topic = serde_json::from_str(&rule.topic)?;
                 let overridden = newer
                     .iter()
-                    .chain(retracted.iter().filter(|retraction| !retraction.agrees_with(&topic)))
+                    .chain(
+                        retracted
+                            .iter()
+                            .filter(|(at, later)| *at >= rule.at && !later.agrees_with(&topic))
+                            .map(|(_, later)| later),
+                    )
                     .any(|newer| newer.overrides(&topic));
                 if rule.text.is_empty() {
-                    retracted.push(topic);
+                    retracted.push((rule.at, topic));
                     return Ok(ControlFlow::Continue(()));
                 }
                 if !overridden {
@@ -68,18 +73,22 @@ pub fn drop_reversed(store: &Store, project: &Project, frame: &mut Frame) -> Res
     if stated.is_empty() {
         return Ok(());
     }
-    store.each_highlight(project, true, |later| {
-        if later.at <= frame.at {
-            return Ok(ControlFlow::Break(()));
-        }
-        let topic: Topic = serde_json::from_str(&later.topic)?;
-        let reversed =
-            |(_, own): &mut (String, Topic)| topic.overrides(own) && !(later.text.is_empty() && topic.agrees_with(own));
-        stated
-            .extract_if(.., reversed)
-            .for_each(|(rule, _)| frame.text = frame.text.replace(&rule, "").trim().to_owned());
-        Ok(ControlFlow::Continue(()))
-    })
+    for project in [project].into_iter().chain(&store.project(GLOBAL)?) {
+        store.each_highlight(project, true, |later| {
+            if later.at <= frame.at {
+                return Ok(ControlFlow::Break(()));
+            }
+            let topic: Topic = serde_json::from_str(&later.topic)?;
+            let reversed = |(_, own): &mut (String, Topic)| {
+                topic.overrides(own) && !(later.text.is_empty() && topic.agrees_with(own))
+            };
+            stated
+                .extract_if(.., reversed)
+                .for_each(|(rule, _)| frame.text = frame.text.replace(&rule, "").trim().to_owned());
+            Ok(ControlFlow::Continue(()))
+        })?;
+    }
+    Ok(())
 }
 
 /// The date, label and quotes around a rule in the brief.

@@ -8,9 +8,9 @@ use rusqlite::{OptionalExtension, Params, Row};
 
 use super::key::{FIRST_ACTIVITY, FrameKey, SessionKey};
 use super::{DAMAGED, Store};
+use crate::frame::Source;
 use crate::frame::{Frame, Id, Importance, Kind};
 use crate::progress::Progress;
-use crate::write::Source;
 
 #[derive(Clone, Debug)]
 pub struct Project {

@@ -7,7 +7,8 @@ use capture::errors;
 use foldhash::{HashMap, HashSet};
 use rusqlite::params;
 
-use super::{Writer, analysis};
+use super::Writer;
+use crate::analysis;
 use crate::frame::{Details, Frame};
 use crate::language::topic::Topic;
 use crate::progress::{Failing, Progress};

@@ -9,8 +9,9 @@ use capture::files;
 use capture::home::{Entry, Home};
 use serde_json::json;
 
-use super::{Source, Writer};
+use super::Writer;
 use crate::frame::Frame;
+use crate::frame::Source;
 
 /// After this many failures in a row, frames are held without another try.
 const FAILURE_LIMIT: usize = 8;

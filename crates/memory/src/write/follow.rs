@@ -13,7 +13,7 @@ use capture::{errors, inbox, shell, text};
 use codex::rollout::{self, Item, Position, Reader, Record, Thread};
 use serde_json::{Value, json};
 
-use super::Source;
+use crate::frame::Source;
 use crate::frame::{Frame, Kind};
 
 const COMMAND_BYTES: usize = 400;

@@ -8,13 +8,14 @@ use anyhow::{Context, Result, bail, ensure};
 use capture::home::{Entry, Home};
 use capture::{files, inbox};
 
-use super::tombstones::{Tombstone, scope};
-use super::{COMMAND_WAIT, Writer, analysis, filters, observers};
+use super::{COMMAND_WAIT, Writer, filters, observers};
+use crate::analysis;
 use crate::frame::{Frame, Id, Kind};
 use crate::language::topic::Topic;
-use crate::recall::shown;
+use crate::shown;
 use crate::store::key::FrameKey;
 use crate::store::{Highlight, Store};
+use crate::tombstones::{Tombstone, scope};
 
 pub enum Target {
     /// Frames or rules.
@@ -46,9 +47,15 @@ impl Plan {
             Target::Session(id) => {
                 let sessions = store.sessions_named(id)?;
                 ensure!(!sessions.is_empty(), "no session has the id {id}; `hooks-codex log` lists them");
+                let spans_projects = sessions.len() > 1;
                 for session in sessions {
                     plan.frames.extend(store.frames(&store.project_of(session.key)?, session.key.frames())?);
                 }
+                let is_thread = plan.frames.values().all(|frame| !matches!(frame.kind, Kind::Rule | Kind::Note));
+                ensure!(
+                    is_thread || !spans_projects,
+                    "{id} holds what was saved in several projects; forget its frames by id, or use --matching"
+                );
                 plan.scope = Some(scope(id));
             }
             Target::Project(id) => {
@@ -146,7 +153,6 @@ impl Writer {
             projects.insert(self.store.project_of(rule.frame.session())?.id);
         }
         tombstone.projects = projects.iter().map(|project| scope(project)).collect();
-        tombstone.portable = projects.iter().all(|project| capture::project::is_portable(project));
         self.bury(&[tombstone])?;
         plan.set_aside.iter().try_for_each(|path| files::remove(path))
     }

@@ -10,9 +10,10 @@ use anyhow::{Context, Result, ensure};
 use codex::rollout;
 use serde::Serialize;
 
+use super::Writer;
 use super::follow::{self, Followed, Follower, Piece};
-use super::{Source, Writer};
 use crate::frame::Frame;
+use crate::frame::Source;
 use crate::store;
 
 /// Far above the largest frame that `export` writes.

@@ -14,7 +14,8 @@ use capture::inbox::{self, Captured, Record};
 use capture::project::Project;
 use serde_json::json;
 
-use super::{Source, Writer};
+use super::Writer;
+use crate::frame::Source;
 use crate::frame::{Frame, Kind};
 use crate::store::{self, Store};
 
@@ -175,26 +176,6 @@ impl Writer {
                 );
             }
             _ => {}
-        }
-        Ok(())
-    }
-
-    /// Files what a repository remembered before it had a remote under that remote.
-    pub(super) fn adopt(&mut self, project: &Project) -> Result<()> {
-        if project.id == project.local || self.store.project(&project.local)?.is_none() {
-            return Ok(());
-        }
-        self.begin()?;
-        self.flush()?;
-        let mut frames = Vec::new();
-        for session in self.store.adoptable(project)? {
-            frames.extend(self.store.timeline(&self.store.project_of(session.key)?, session.key)?);
-        }
-        let since = project.here_since();
-        frames.retain(|(_, frame)| frame.at >= since);
-        self.remove(&frames)?;
-        for (_, frame) in frames {
-            self.put(&Frame { project: project.id.clone(), ..frame }, Source::Import)?;
         }
         Ok(())
     }

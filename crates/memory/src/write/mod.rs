@@ -1,10 +1,9 @@
 //! Everything that changes the store. One process writes at a time: the one that holds a [`Writer`].
 
-pub(crate) mod analysis;
+mod adopt;
 mod batch;
 mod cleanup;
 pub mod filters;
-pub(crate) mod fixes;
 mod follow;
 pub mod forget;
 pub mod import;
@@ -12,7 +11,6 @@ pub mod ingest;
 pub mod observers;
 pub mod repair;
 mod rollouts;
-pub mod tombstones;
 
 use std::fs::File;
 use std::path::PathBuf;
@@ -25,33 +23,16 @@ use capture::home::Home;
 use capture::{DAY, files, inbox};
 
 use foldhash::HashSet;
-use serde::{Deserialize, Serialize};
 
-use crate::frame::{Frame, Id, Kind};
+use crate::analysis::Analyser;
+use crate::frame::{Frame, Id, Kind, MODEL_SESSION, Source, USER_SESSION};
 use crate::language::rules;
 use crate::store::Store;
-use analysis::Analyser;
+use crate::tombstones::Tombstones;
 use batch::Batch;
-use tombstones::Tombstones;
 
-/// The sessions of frames that no Codex thread said.
-pub const USER_SESSION: &str = "remembered";
-pub const MODEL_SESSION: &str = "saved-by-model";
 /// How long the user's commands wait for another writer.
 const COMMAND_WAIT: Duration = Duration::from_secs(10);
-
-/// How a frame came in. The numbers are stored.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Source {
-    /// From a session on this machine, as it happened.
-    Live = 0,
-    Import = 1,
-    Sync = 2,
-}
-
-impl Source {
-    pub const ALL: [Self; 3] = [Self::Live, Self::Import, Self::Sync];
-}
 
 pub struct Writer {
     pub home: Home,

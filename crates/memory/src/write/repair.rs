@@ -9,7 +9,8 @@ use capture::{files, health};
 use foldhash::HashMap;
 use rusqlite::{Connection, OpenFlags, Row};
 
-use super::{COMMAND_WAIT, Source, Writer};
+use super::{COMMAND_WAIT, Writer};
+use crate::frame::Source;
 use crate::store::key::FrameKey;
 use crate::store::{self, NewerStore, Store, frame_from_row};
 

@@ -9,9 +9,13 @@ use foldhash::HashMap;
 
 use super::Writer;
 use super::follow::{self, Followed, Follower, Mark, Piece};
+use crate::fix;
+use crate::frame::Source;
 
 /// A hook that waits for a long rollout sees it this many frames at a time.
 const LIVE_BATCH: usize = 2_000;
+/// Further back than this, the steps say little about an error.
+const LOOK_BACK: u32 = 200;
 const WATCH_DAYS: i64 = 30;
 
 impl Writer {
@@ -46,6 +50,19 @@ impl Writer {
             }
         }
         Ok(false)
+    }
+
+    /// Frames from other stores bring their fixes along, so only a rollout's commands make new ones.
+    fn note_fixes(&mut self, source: Source) -> Result<()> {
+        for (passed, failing) in std::mem::take(&mut self.batch.settled) {
+            let first = passed.session().frame(failing.first.max(passed.place().saturating_sub(LOOK_BACK)));
+            let frames = self.store.frames(&self.store.project_of(passed.session())?, first..=passed)?;
+            let frames: Vec<_> = frames.into_iter().map(|(_, frame)| frame).collect();
+            if let Some(fix) = fix::of(&frames, &failing.core) {
+                self.add(fix, source)?;
+            }
+        }
+        Ok(())
     }
 
     /// The marks of the rollouts whose names lie in a range.

@@ -11,7 +11,8 @@ use codex::rollout::{Position, Reader};
 use foldhash::HashSet;
 use serde::{Deserialize, Serialize};
 
-use super::{Context, Note};
+use crate::context::Context;
+use crate::context::Note;
 use crate::frame::{Frame, Id, Kind};
 use crate::store::{Project, Session, Store};
 
@@ -47,7 +48,7 @@ pub struct Held {
 }
 
 impl Held {
-    pub(super) fn load(home: &Home, store: &Store, project: Option<&Project>, request: &Request) -> Result<Self> {
+    pub(crate) fn load(home: &Home, store: &Store, project: Option<&Project>, request: &Request) -> Result<Self> {
         let Some(session) = &request.session else { return Ok(Self::default()) };
         let (source, transcript) = match &request.question {
             Question::Brief { source, transcript } => (source.as_str(), transcript.as_deref()),
@@ -93,7 +94,7 @@ impl Held {
     }
 }
 
-pub(super) fn record(home: &Home, request: &Request, held: &Held, context: &Context) -> Result<()> {
+pub(crate) fn record(home: &Home, request: &Request, held: &Held, context: &Context) -> Result<()> {
     let Some(session) = request.session.clone() else { return Ok(()) };
     let (event, is_brief) = match request.question {
         Question::Brief { .. } => ("SessionStart", true),

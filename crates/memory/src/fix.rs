@@ -1,16 +1,12 @@
 //! When a failing command succeeds, what happened in between becomes a fix.
 
-use anyhow::Result;
 use capture::text;
 
-use super::{Source, Writer};
 use crate::frame::{Frame, Kind};
 
 const STEPS_HEADING: &str = "\nFixed by: ";
 const STEP_LIMIT: usize = 6;
 const ERROR_LIMIT: usize = 6;
-/// Further back than this, the steps say little about the error.
-const LOOK_BACK: u32 = 200;
 
 /// The index term of an error's signature, apart from those of words.
 pub fn term(signature: u32) -> u32 {
@@ -22,23 +18,8 @@ pub fn parts(fix: &Frame) -> (&str, &str) {
     fix.text.split_once(STEPS_HEADING).unwrap_or((&fix.text, ""))
 }
 
-impl Writer {
-    /// Call after storing a command from a rollout. Frames from other stores bring their fixes along.
-    pub(super) fn note_fixes(&mut self, source: Source) -> Result<()> {
-        for (passed, failing) in std::mem::take(&mut self.batch.settled) {
-            let first = passed.session().frame(failing.first.max(passed.place().saturating_sub(LOOK_BACK)));
-            let frames = self.store.frames(&self.store.project_of(passed.session())?, first..=passed)?;
-            let frames: Vec<_> = frames.into_iter().map(|(_, frame)| frame).collect();
-            if let Some(fix) = fix(&frames, &failing.core) {
-                self.add(fix, source)?;
-            }
-        }
-        Ok(())
-    }
-}
-
 /// `frames` runs from the first failure to the success.
-fn fix(frames: &[Frame], core: &str) -> Option<Frame> {
+pub fn of(frames: &[Frame], core: &str) -> Option<Frame> {
     let (passed, before) = frames.split_last()?;
     let (mut errors, mut steps): (Vec<&str>, Vec<String>) = Default::default();
     let (mut sources, mut changed_command) = (vec![passed.id], false);

@@ -5,7 +5,7 @@ use std::hash::BuildHasher;
 use capture::{errors, text};
 use foldhash::HashMap;
 
-use super::fixes;
+use crate::fix;
 use crate::frame::{Frame, Id, Importance, Kind};
 use crate::language::topic::Topic;
 use crate::language::{prose, rules, summary, terms};
@@ -33,7 +33,7 @@ impl Analyser {
                 found.extend(*self.stems.entry(key).or_insert_with(|| terms::stem(word).map(|stem| text::hash(&stem))));
             });
         }
-        found.extend(signatures(frame).into_iter().map(fixes::term));
+        found.extend(signatures(frame).into_iter().map(fix::term));
         found.sort_unstable();
         found
     }
@@ -41,7 +41,7 @@ impl Analyser {
 
 pub fn signatures(frame: &Frame) -> Vec<u32> {
     if frame.kind == Kind::Fix {
-        fixes::parts(frame).0.lines().filter_map(errors::signature).collect()
+        fix::parts(frame).0.lines().filter_map(errors::signature).collect()
     } else {
         Vec::new()
     }

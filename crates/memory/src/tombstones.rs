@@ -7,7 +7,7 @@ use capture::home::{Entry, Home};
 use foldhash::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 
-use super::analysis;
+use crate::analysis;
 use crate::frame::{Frame, Id};
 
 /// One `forget`.
@@ -17,13 +17,11 @@ pub struct Tombstone {
     pub at: i64,
     /// Frames and rules.
     pub ids: Vec<Id>,
-    /// The hash of a session's or project's id. All of it up to `at` is forgotten, read yet or not.
+    /// The hash of a session's or project's id. All that this machine saw of it up to `at` is forgotten, read yet or not.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub scope: Option<Id>,
     /// The hashes of the projects that it touched.
     pub projects: Vec<Id>,
-    /// Whether those projects mean the same on every machine.
-    pub portable: bool,
     /// It came through sync.
     pub arrived: bool,
     pub reach: Reach,
@@ -71,7 +69,7 @@ impl Tombstones {
         Ok(Self::list(home)?.iter().collect())
     }
 
-    pub(super) fn record(&mut self, home: &Home, tombstone: &Tombstone) -> Result<()> {
+    pub(crate) fn record(&mut self, home: &Home, tombstone: &Tombstone) -> Result<()> {
         let line = format!("\n{}\n", serde_json::to_string(tombstone)?);
         files::append(&home.path(Entry::Forgotten), line.as_bytes())?.sync_all()?;
         self.include(tombstone);
@@ -97,7 +95,9 @@ impl Tombstones {
 impl Forgotten {
     fn admit(&self, frame: &mut Frame) -> bool {
         let covered = |name: &str| {
-            !self.scopes.is_empty() && self.scopes.get(&scope(name)).is_some_and(|until| frame.at <= *until)
+            !self.scopes.is_empty()
+                && frame.details.machine.is_none()
+                && self.scopes.get(&scope(name)).is_some_and(|until| frame.at <= *until)
         };
         let mut ids = frame.details.sources.iter().chain([&frame.id]);
         if ids.any(|id| self.ids.contains(id)) || covered(&frame.session) || covered(&frame.project) {
