@@ -9,6 +9,11 @@ use std::{env, fs};
 fn main() -> std::io::Result<()> {
     println!("cargo::rerun-if-changed=build.rs");
     println!("cargo::rerun-if-env-changed=HOOKS_CODEX_DYNAMIC");
+    // Without git, the tests that need it show as ignored.
+    println!("cargo::rustc-check-cfg=cfg(has_git)");
+    if Command::new("git").arg("--version").output().is_ok() {
+        println!("cargo::rustc-cfg=has_git");
+    }
     let variable = |name| env::var(name).unwrap_or_default();
     let native = variable("TARGET").ends_with("linux-gnu") && variable("TARGET") == variable("HOST");
     if !native || variable("PROFILE") != "release" || !variable("HOOKS_CODEX_DYNAMIC").is_empty() {

@@ -153,6 +153,7 @@ fn projects_of_the_same_name_share_nothing() {
 }
 
 #[test]
+#[cfg_attr(not(has_git), ignore = "needs git")]
 fn worktrees_subfolders_and_second_clones_share_memory() {
     let lab = Lab::new();
     let (first, worktree, clone) = (lab.root.join("first"), lab.root.join("worktree"), lab.root.join("clone"));
@@ -168,6 +169,7 @@ fn worktrees_subfolders_and_second_clones_share_memory() {
 }
 
 #[test]
+#[cfg_attr(not(has_git), ignore = "needs git")]
 fn adding_a_remote_keeps_memory_and_a_new_clone_at_the_path_inherits_none() {
     let lab = Lab::new();
     for name in ["kept", "replaced", "upstream"] {

@@ -28,7 +28,7 @@ fn bad_input_exits_0_with_a_reason() {
             r#"{"prompt": 5, "cwd": [], "session_id": {}, "last_assistant_message": true, "tool_input": 1}"#;
         Told::checked(event, feed(lab.hook_command(event).args(["--help", "stray"]), wrong_types.as_bytes()));
     }
-    assert_eq!(lab.texts(), ["Context compacted ()."]);
+    assert_eq!(lab.texts(), [] as [&str; 0]);
 }
 
 #[test]

@@ -69,6 +69,7 @@ fn memory(lab: &Lab) -> BTreeSet<String> {
 }
 
 #[test]
+#[cfg_attr(not(has_git), ignore = "needs git")]
 fn a_clone_on_another_machine_knows_where_you_left_off_and_the_remote_reads_nothing() {
     let remote = Remote::new();
     let (laptop, desktop) = (remote.machine("machine = \"wombat-laptop\"", &[]), remote.machine("", &[]));
@@ -93,6 +94,7 @@ fn a_clone_on_another_machine_knows_where_you_left_off_and_the_remote_reads_noth
 }
 
 #[test]
+#[cfg_attr(not(has_git), ignore = "needs git")]
 fn a_wrong_key_or_a_tampered_file_is_refused_by_name_and_changes_nothing() {
     let remote = Remote::new();
     let (first, second, stranger) = (remote.machine("", &[]), remote.machine("", &[]), Lab::new());
@@ -123,6 +125,7 @@ fn a_wrong_key_or_a_tampered_file_is_refused_by_name_and_changes_nothing() {
 }
 
 #[test]
+#[cfg_attr(not(has_git), ignore = "needs git")]
 fn forget_travels_and_the_owner_takes_the_text_off_the_remote() {
     let remote = Remote::new();
     let (owner, other) = (remote.machine("", &[]), remote.machine("", &[]));
@@ -144,6 +147,7 @@ fn forget_travels_and_the_owner_takes_the_text_off_the_remote() {
 }
 
 #[test]
+#[cfg_attr(not(has_git), ignore = "needs git")]
 fn forgetting_a_project_holds_back_no_later_work_whatever_the_clocks_say() {
     let remote = Remote::new();
     let (first, slow) = (remote.machine("", &[]), remote.machine("", &[]));
@@ -158,6 +162,7 @@ fn forgetting_a_project_holds_back_no_later_work_whatever_the_clocks_say() {
 }
 
 #[test]
+#[cfg_attr(not(has_git), ignore = "needs git")]
 fn a_teammates_words_are_notes_and_their_frames_are_forgotten_only_locally() {
     let remote = Remote::new();
     let [mine, my_other, theirs] =
@@ -191,6 +196,7 @@ fn a_teammates_words_are_notes_and_their_frames_are_forgotten_only_locally() {
 }
 
 #[test]
+#[cfg_attr(not(has_git), ignore = "needs git")]
 fn a_copied_data_folder_overwrites_nothing_and_a_repaired_one_fills_up_again() {
     let remote = Remote::new();
     let (original, copy) = (remote.machine("", &[]), Lab::new());
@@ -216,6 +222,7 @@ fn a_copied_data_folder_overwrites_nothing_and_a_repaired_one_fills_up_again() {
 }
 
 #[test]
+#[cfg_attr(not(has_git), ignore = "needs git")]
 fn the_background_syncs_after_a_turn_but_not_after_every_one() {
     let remote = Remote::new();
     let lab = remote.machine("background_minutes = 5", &[]);
@@ -226,6 +233,7 @@ fn the_background_syncs_after_a_turn_but_not_after_every_one() {
 }
 
 #[test]
+#[cfg_attr(not(has_git), ignore = "needs git")]
 fn any_order_of_syncs_with_kills_outages_and_wrong_clocks_ends_in_one_memory() {
     for seed in 0..3 {
         let (remote, mut random) = (Remote::new(), fastrand::Rng::with_seed(seed));

@@ -124,9 +124,10 @@ pub fn purgeable(home: &Home) -> Vec<PathBuf> {
 
 /// Deletes our files, and their folders if nothing else is in them.
 pub fn purge(home: &Home) -> Result<()> {
-    let _writer = files::lock(&capture::inbox::writer_lock(home), std::time::Duration::from_secs(10))?
+    let writer = files::lock(&capture::inbox::writer_lock(home), std::time::Duration::from_secs(10))?
         .context("memory is being written; try again")?;
     purgeable(home).iter().try_for_each(|path| files::remove(path))?;
+    drop(writer);
     let inner = Entry::ALL.iter().map(|entry| home.path(*entry));
     for folder in inner.chain([home.data.clone()]).chain(home.config.parent().map(Path::to_owned)) {
         let _ = std::fs::remove_dir(folder);

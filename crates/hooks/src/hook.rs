@@ -110,11 +110,9 @@ impl<'a> Hook<'a> {
 
     /// Captures the end of a turn or a compaction, and wakes ingest.
     fn hand_over(&mut self, captured: Captured) {
-        if captured == Captured::Reply(String::new())
-            && self.payload.transcript.is_none()
-            && self.payload.session.is_empty()
-        {
-            self.say("not captured: the event has no reply and no session");
+        let is_blank = matches!(&captured, Captured::Reply(text) | Captured::Compaction(text) if text.is_empty());
+        if is_blank && self.payload.transcript.is_none() && self.payload.session.is_empty() {
+            self.say("not captured: the event has no text and no session");
         } else if self.capture(Project::of(&self.cwd), captured) {
             self.track("start", inbox::wake_ingest(self.home));
         }

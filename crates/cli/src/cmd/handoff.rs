@@ -36,8 +36,11 @@ impl Handoff {
             frames.extend(hits.into_iter().map(|hit| hit.frame));
         }
         // Codex can resume only a thread that ran on this machine.
-        let resumable =
-            |frame: &Frame| !matches!(frame.kind, Kind::Rule | Kind::Note) && frame.details.machine.is_none();
+        let resumable = |frame: &Frame| {
+            !matches!(frame.kind, Kind::Rule | Kind::Note)
+                && frame.details.machine.is_none()
+                && !frame.session.is_empty()
+        };
         let session = frames.into_iter().find(resumable).context("no session of this project matches")?.session;
         let separator = if session.starts_with('-') { "-- " } else { "" };
         let command = format!("codex resume {separator}{}", shlex::try_quote(&session)?);
