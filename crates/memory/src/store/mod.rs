@@ -73,7 +73,7 @@ impl Store {
         }
         store
             .db
-            .execute_batch("PRAGMA synchronous = NORMAL; PRAGMA cache_size = -32000; PRAGMA wal_autocheckpoint = 0")?;
+            .execute_batch("PRAGMA synchronous = NORMAL; PRAGMA cache_size = -64000; PRAGMA wal_autocheckpoint = 0")?;
         Ok(store)
     }
 

@@ -7,11 +7,12 @@ use std::path::{Path, PathBuf};
 use std::sync::mpsc;
 
 use anyhow::{Context, Result, ensure};
-use codex::rollout;
+use codex::rollout::{self, Position, Reader};
+use foldhash::HashMap;
 use serde::Serialize;
 
 use super::Writer;
-use super::follow::{self, Followed, Follower, Piece};
+use super::follow::{self, Followed, Follower, Mark, Piece};
 use crate::frame::Frame;
 use crate::frame::Source;
 use crate::store;
@@ -56,6 +57,17 @@ pub fn find(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
     Ok(files)
 }
 
+/// A batch rewrites the index pages of every project in it, so each project's files go together.
+fn by_folder<'a>(files: &'a [PathBuf], marks: &HashMap<i64, Mark>) -> Vec<&'a PathBuf> {
+    let folder = |path: &&PathBuf| {
+        let is_new = !marks.contains_key(&follow::name(path)) && path.is_file();
+        Some(is_new.then(|| Reader::open(path, Position::default()))?.ok()??.thread().cwd.clone())
+    };
+    let mut sorted: Vec<_> = files.iter().collect();
+    sorted.sort_by_cached_key(folder);
+    sorted
+}
+
 impl Writer {
     /// Commits as it goes, so a second run goes on where a killed one stopped.
     pub fn import(&mut self, files: &[PathBuf], mut progress: impl FnMut(&Path)) -> Result<Summary> {
@@ -64,7 +76,7 @@ impl Writer {
         std::thread::scope(|scope| {
             scope.spawn(move || {
                 let follower = Follower { home: &home, gate: &gate, hook: None, until: None };
-                files.iter().try_for_each(|path| {
+                by_folder(files, &marks).into_iter().try_for_each(|path| {
                     let mut pieces = Vec::new();
                     let followed = follower.follow(path, marks.remove(&follow::name(path)), |piece| {
                         pieces.push(piece);

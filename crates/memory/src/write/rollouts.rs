@@ -13,7 +13,7 @@ use crate::fix;
 use crate::frame::Source;
 
 /// A hook that waits for a long rollout sees it this many frames at a time.
-const LIVE_BATCH: usize = 2_000;
+const LIVE_BATCH: usize = 300;
 /// Further back than this, the steps say little about an error.
 const LOOK_BACK: u32 = 200;
 const WATCH_DAYS: i64 = 30;
