@@ -9,3 +9,4 @@ pub mod rules;
 pub mod summary;
 pub mod terms;
 pub mod topic;
+mod wording;

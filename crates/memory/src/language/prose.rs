@@ -1,22 +1,21 @@
 //! Sentences, and which of them the writer wrote rather than pasted.
 
 use super::phrases::{Phrases, words};
+use super::wording;
 
 /// A line like this, ending in a colon, is followed by somebody else's text.
-static INTRODUCES: Phrases = Phrases::new(
-    "says|said|wrote|writes|reads|sent|posted|replied|pasted|paste|pasting|below|following|output|log|logs|error|errors|\
-    email|mail|message|readme|doc|docs|documentation|ticket|issue|comment|comments|review|feedback|text|transcript|guide|\
-    snippet|excerpt|this|translate|summarise|summarize|proofread|rewrite|reword|got|getting|prints|shows|from|spec|\
-    changelog|template|draft|paragraph|section|here is|heres|contents|contains|warning|policy|thread|notes",
+static QUOTES: Phrases = Phrases::new(
+    "says|said|wrote|writes|reads|sent|posted|replied|forwarded|pasted|paste|pasting|output|log|logs|error|errors|email|mail|\
+    message|readme|ticket|issue|comment|review|feedback|text|transcript|snippet|excerpt|translate|summarise|summarize|\
+    proofread|rewrite|reword|got|getting|prints|shows|spec|template|draft|paragraph|section|contents|contains|warning|thread",
 );
-/// So is a line that ends in any way after one of these.
+/// So is one like this, unless it announces the writer's own rules.
+static INTRODUCES: Phrases = Phrases::new(
+    "below|following|doc|docs|documentation|comments|guide|this|these|from|changelog|here is|heres|policy|notes",
+);
+/// And so is a line that ends in any way after one of these, with the same exception.
 static POINTS_BELOW: Phrases =
     Phrases::new("this line|these lines|this text|the following|below|as follows|pasted|pasting");
-/// Unless it announces the writer's own rules.
-static OWN_LIST: Phrases = Phrases::new(
-    "from now on|from here on|going forward|remember this|remember these|remember the following|my rules|ground rules|\
-    house rules|standing rules|standing rule|rules for this|rule for this|for future|for the future|future sessions",
-);
 
 /// The lines outside fenced code.
 fn unfenced(text: &str) -> impl Iterator<Item = &str> {
@@ -53,9 +52,7 @@ pub fn own_sentences(prompt: &str) -> Vec<&str> {
         let after = prompt[line.as_ptr().addr() - prompt.as_ptr().addr() + line.len()..].trim_start();
         for sentence in split_line(line) {
             let lead = sentence.split_once(": ").map(|(lead, _)| lead).or(sentence.strip_suffix(':'));
-            let lead = lead.filter(|lead| {
-                lead.len() < 200 && INTRODUCES.occur_in(&words(lead)) && !OWN_LIST.occur_in(&words(lead))
-            });
+            let lead = lead.filter(|lead| lead.len() < 200 && introduces(&words(lead)));
             let Some(lead) = lead else {
                 own.push(sentence);
                 if line.trim_end().ends_with(sentence) && !is_marked(after) && points_below(sentence) {
@@ -77,9 +74,13 @@ fn is_marked(pasted: &str) -> bool {
     pasted.is_empty() || pasted.starts_with(['`', '~', '>'])
 }
 
+fn introduces(lead: &str) -> bool {
+    QUOTES.occur_in(lead) || (INTRODUCES.occur_in(lead) && !wording::announces(lead))
+}
+
 fn points_below(sentence: &str) -> bool {
     let said = words(sentence);
-    POINTS_BELOW.occur_in(&said) && !OWN_LIST.occur_in(&said)
+    POINTS_BELOW.occur_in(&said) && !wording::announces(&said)
 }
 
 /// A heading, a rule line, a mail header or a tag: what follows was not typed as a prompt.
