@@ -93,6 +93,14 @@ fn a_one_word_question_recalls_and_a_decision_brings_its_revision() {
 }
 
 #[test]
+fn a_question_about_earlier_work_needs_only_one_rare_word() {
+    let lab = small_memory();
+    assert_has(&lab.session().ask("Why did we want Redis in the stack?"), &[DECISION]);
+    assert_eq!(lab.session().ask("Put Redis in the stack"), "");
+    assert_eq!(lab.session().ask("Why did we want Kafka in the stack?"), "");
+}
+
+#[test]
 fn a_reversed_rule_does_not_come_back_through_recall() {
     let lab = Lab::new();
     lab.session()
@@ -111,6 +119,9 @@ fn search_understands_stems_identifiers_accents_and_unspaced_scripts() {
         ("user profile", "call fetchUserProfile"),
         ("parse_http_header", "see parseHttpHeader"),
         ("limiter", "in src/rate_limiter.rs"),
+        ("xchacha", "sealed with XChaCha20"),
+        ("serializer", "the Serialisers module"),
+        ("function arguments", "fn args"),
         ("resume", "the Résumé page"),
         ("缓存", "我们决定使用缓存层"),
         ("認証", "ログインの認証を直した"),

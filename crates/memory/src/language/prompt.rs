@@ -14,6 +14,17 @@ static LIMITS: Phrases = Phrases::new(
     "dont|do not|must|mustnt|never|without|avoid|only|keep|make sure|leave|no new|not allowed|has to|should not|shouldnt|stay",
 );
 
+static LOOKS_BACK: Phrases = Phrases::new(
+    "did we|didnt we|do we|dont we|have we|had we|are we|arent we|were we|we did|we had|we used|we made|we decided|we chose|\
+    we fixed|we discussed|we talked|did you|you did|what was|what were|why was|why were|where was|what caused|whats our|\
+    what is our|last time|seen this before|remind me|same way|same approach|same as",
+);
+
+/// Whether a prompt points at earlier work.
+pub fn asks_back(prompt: &str) -> bool {
+    LOOKS_BACK.occur_in(&words(prompt))
+}
+
 /// Text such as "ok, go on" that says nothing by itself.
 pub fn is_chatter(text: &str) -> bool {
     text.len() <= 80 && CHATTER.strip_all(&words(text)).is_empty()

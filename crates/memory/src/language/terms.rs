@@ -16,16 +16,27 @@ const STOP_WORDS: &str = "a about above after again against all also am an and a
     s same she should shouldn so some such t than thank thanks that the their theirs them themselves then there these they this \
     those through to too under until up us ve very was wasn we were weren what when where which while who whom why will with would \
     wouldn yes you your yours yourself";
-/// Forms and short names that a stemmer cannot bring together.
+/// Forms that a stemmer cannot bring together.
 const IRREGULAR: &str = "began:begin begun:begin bought:buy broke:break broken:break brought:bring built:build came:come \
     caught:catch chose:choose chosen:choose drew:draw drawn:draw drove:drive driven:drive ate:eat eaten:eat fell:fall felt:feel \
     flew:fly flown:fly forgot:forget forgotten:forget found:find froze:freeze frozen:freeze gave:give given:give went:go gone:go \
     got:get gotten:get grew:grow grown:grow held:hold hid:hide hidden:hide hung:hang kept:keep knew:know known:know led:lead \
     lost:lose made:make meant:mean met:meet paid:pay ran:run said:say saw:see seen:see sent:send shown:show sold:sell spent:spend \
     spoke:speak spoken:speak taught:teach thought:think threw:throw thrown:throw told:tell took:take taken:take \
-    understood:understand won:win wrote:write written:write children:child indices:index decision:decide decisions:decide \
-    failure:fail failures:fail postgresql:postgres k8s:kubernetes db:database authentication:auth configuration:config env:environment \
-    repository:repo deps:dependency docs:documentation";
+    understood:understand won:win wrote:write written:write children:child indices:index decision:decide \
+    failure:fail verification:verify removal:remove recovery:recover expiry:expire expiration:expire analysis:analyze \
+    analyse:analyze stuck:stick slept:sleep overwrote:overwrite overwritten:overwrite rewrote:rewrite rewritten:rewrite \
+    rebuilt:rebuild reran:rerun";
+/// Short names, spellings and other words for one thing.
+const SAME: &str = "postgresql:postgres pg:postgres mongodb:mongo k8s:kubernetes db:database authentication:auth \
+    configuration:config cfg:config conf:config env:environment repository:repo repositories:repo dep:dependency \
+    doc:documentation dir:directory folder:directory prod:production dev:development js:javascript ts:typescript py:python \
+    nodejs:node msg:message arg:argument param:parameter var:variable func:function fn:function lib:library \
+    pkg:package perf:performance req:request err:error app:application util:utility img:image tmp:temporary temp:temporary \
+    init:initialize sync:synchronize async:asynchronous regexp:regex creds:credential cert:certificate spec:specification \
+    admin:administrator info:information max:maximum min:minimum btn:button txn:transaction conn:connection tz:timezone \
+    ram:memory mem:memory mail:email signin:login logon:login signout:logout ssl:tls yml:yaml jpg:jpeg dedupe:deduplicate \
+    dedup:deduplicate colour:color behaviour:behavior favourite:favorite licence:license catalogue:catalog centre:center";
 /// Longer runs are encoded data, not words.
 const WORD_BYTES: usize = 64;
 
@@ -51,17 +62,26 @@ pub fn each(text: &str, mut visit: impl FnMut(Range<usize>, &str)) {
 /// What a word is indexed under, or `None` for a stop word.
 pub fn stem(word: &str) -> Option<String> {
     static STOP: LazyLock<HashSet<&str>> = LazyLock::new(|| STOP_WORDS.split(' ').collect());
-    (!STOP.contains(word))
-        .then(|| Stemmer::create(Algorithm::English).stem(BASE_FORMS.get(word).unwrap_or(&word)).into_owned())
+    let stem = |word: &str| Stemmer::create(Algorithm::English).stem(word).into_owned();
+    let american = || {
+        let (root, ending) = word.rsplit_once("is").filter(|(root, _)| root.len() >= 5)?;
+        ["e", "es", "ed", "er", "ers", "ing", "ation", "ations"]
+            .contains(&ending)
+            .then(|| stem(&format!("{root}iz{ending}")))
+    };
+    (!STOP.contains(word)).then(|| base_form(word).map(stem).or_else(american).unwrap_or_else(|| stem(word)))
 }
 
 /// Whether a word's stem may start with other letters than the word.
 pub fn is_irregular(word: &str) -> bool {
-    BASE_FORMS.contains_key(word)
+    base_form(word).is_some()
 }
 
-static BASE_FORMS: LazyLock<HashMap<&str, &str>> =
-    LazyLock::new(|| IRREGULAR.split(' ').filter_map(|pair| pair.split_once(':')).collect());
+fn base_form(word: &str) -> Option<&'static str> {
+    static FORMS: LazyLock<HashMap<&str, &str>> =
+        LazyLock::new(|| IRREGULAR.split(' ').chain(SAME.split(' ')).filter_map(|pair| pair.split_once(':')).collect());
+    FORMS.get(word).or_else(|| FORMS.get(word.strip_suffix('s')?)).copied()
+}
 
 #[derive(Clone, Copy, PartialEq)]
 enum Class {
@@ -106,6 +126,11 @@ fn identifier(text: &str, range: Range<usize>, folded: &mut String, visit: &mut 
     }
     if parts > 0 && !word[start..].trim_matches('_').is_empty() {
         visit(range.start + start..range.end, fold(&word[start..], folded));
+    }
+    // People leave out the number of "oauth2" and "XChaCha20".
+    let name = word.trim_end_matches(|c: char| c.is_ascii_digit());
+    if (3..word.len()).contains(&name.len()) && name.bytes().all(|byte| byte.is_ascii_alphabetic()) {
+        visit(range.start..range.start + name.len(), fold(name, folded));
     }
     if !fold(word, folded).is_empty() {
         visit(range, folded);

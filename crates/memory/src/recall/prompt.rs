@@ -38,8 +38,12 @@ const SCATTERED_SHARE: f32 = 0.3;
 const NEARBY_SHARE: f32 = 0.5;
 /// Even the smallest memory has some room for chance.
 const CHANCE_FRAMES: f32 = 20.0;
-/// At this many frames, a word that memory has never seen counts half against a match.
-const UNSEEN_FRAMES: f32 = 60.0;
+/// A small memory lacks most words, so one that it has never seen counts fully against a match
+/// only from this many frames on.
+const UNSEEN_FRAMES: f32 = 500.0;
+const UNSEEN_LEAST: f32 = 0.4;
+/// A prompt that asks memory for something is more likely to have its answer there.
+const ASKED_FACTOR: f32 = 1.15;
 /// Two words, or one and two weak ones.
 const LEAST_MATCHED: f32 = 1.7;
 
@@ -125,17 +129,12 @@ fn evidence(project: &Project, query: &Query, ranking: &Ranking, hit: &Hit) -> f
     .iter()
     .for_each(|found| share[found.term] = 1.0);
     let chance = idf(project.frames as f32 + CHANCE_FRAMES, 0.0);
-    let unseen = (project.frames as f32 + CHANCE_FRAMES) / (project.frames as f32 + CHANCE_FRAMES + UNSEEN_FRAMES);
+    let unseen = (project.frames as f32 / UNSEEN_FRAMES).clamp(UNSEEN_LEAST, 1.0);
     // "How do we deploy?" has only the one word to match.
     let subjects = query.terms.iter().filter(|term| term.weight == 1.0).count();
-    let least = if query.is_question
-        && subjects == 1
-        && hit.matches.iter().any(|found| query.terms[found.term].weight == 1.0)
-    {
-        1.0
-    } else {
-        LEAST_MATCHED
-    };
+    let is_asked = (query.asks_back || (query.is_question && subjects == 1))
+        && hit.matches.iter().any(|found| query.terms[found.term].weight == 1.0);
+    let (least, factor) = if is_asked { (1.0, ASKED_FACTOR) } else { (LEAST_MATCHED, 1.0) };
     let of = |mut terms: Vec<usize>, phrases: f32| {
         terms.sort_unstable();
         terms.dedup();
@@ -155,7 +154,7 @@ fn evidence(project: &Project, query: &Query, ranking: &Ranking, hit: &Hit) -> f
         .iter()
         .filter(|terms| terms.len() >= 2)
         .map(|terms| SENTENCE_DISCOUNT * of(terms.clone(), hit.phrases));
-    sentences.fold(of((0..query.terms.len()).collect(), hit.phrases), f32::max)
+    factor * sentences.fold(of((0..query.terms.len()).collect(), hit.phrases), f32::max)
         / (hit.words / PLAIN_LENGTH).max(1.0).powf(LENGTH_PENALTY)
 }
 

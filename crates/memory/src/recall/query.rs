@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use capture::text;
 use foldhash::{HashMap, HashSet};
 
-use crate::language::{dates, terms};
+use crate::language::{dates, prompt, terms};
 
 /// The stems of words that carry a request rather than its subject. A small memory cannot tell
 /// from its own counts that they are common.
@@ -29,6 +29,8 @@ pub struct Query {
     pub terms: Vec<Term>,
     pub period: Option<Range<i64>>,
     pub is_question: bool,
+    /// Whether it asks what "we" did or have, which only memory can tell.
+    pub asks_back: bool,
     /// The terms of each sentence, in order.
     pub sentences: Vec<Vec<usize>>,
     by_stem: HashMap<String, usize>,
@@ -54,7 +56,9 @@ impl Query {
         let (period, rest) = (text.len() < 500).then(|| dates::extract(text, capture::now())).flatten().unzip();
         let is_question = text.trim_end().ends_with(['?', '？'])
             || text::after_any(&text::head(text, 6).to_lowercase(), "how |why |what |where ").is_some();
+        let asks_back = text.len() < 500 && prompt::asks_back(text);
         let mut query = Self {
+            asks_back,
             is_question,
             terms: Vec::new(),
             period,
