@@ -55,15 +55,7 @@ pub struct List {
 
 impl List {
     pub fn iter(&self) -> impl Iterator<Item = Posting> {
-        let (mut bytes, mut session) = (self.bytes.as_slice(), 0);
-        std::iter::from_fn(move || {
-            let head = take_varint(&mut bytes)?;
-            if head & 1 == 1 {
-                session = take_varint(&mut bytes)?;
-            }
-            let weight = Weight(*bytes.split_off_first()?);
-            Some(Posting { session, place: (head >> 2) + (head >> 1 & 1) * FIRST_ACTIVITY, weight })
-        })
+        decode(&self.bytes)
     }
 }
 
@@ -106,20 +98,51 @@ impl Store {
                 (block_key, block) = (block_key + 1, Vec::new());
             }
         }
-        self.put_block(key, &[&(count + postings.len() as u32).to_le_bytes()[..], &open].concat())
+        self.put_open_block(key, count + postings.len() as u32, &open)
     }
 
+    /// Rewrites only the blocks that change.
     pub(crate) fn remove_postings(&self, key: i64, gone: impl Fn(&Posting) -> bool) -> Result<()> {
-        let mut list = self.open_block(key)?;
-        self.complete(key, &mut list)?;
-        let kept: Vec<_> = list.iter().filter(|posting| !gone(posting)).collect();
-        self.run("DELETE FROM postings WHERE key BETWEEN ? AND ?", [key, key + LAST_BLOCK])?;
-        if kept.is_empty() { Ok(()) } else { self.add_postings(key, &kept) }
+        let mut open = self.open_block(key)?;
+        let mut kept_of = |block: &[u8]| {
+            let kept: Vec<_> = decode(block).filter(|posting| !gone(posting)).collect();
+            open.count = open.count.saturating_sub((decode(block).count() - kept.len()) as u32);
+            let mut bytes = Vec::new();
+            encode(&mut kept.as_slice(), &mut bytes, usize::MAX);
+            bytes
+        };
+        let sql = "SELECT key, list FROM postings WHERE key BETWEEN ? AND ?";
+        let changed = self.all(sql, [key + 1, key + LAST_BLOCK], |row| {
+            let block = row.get_ref(1)?.as_blob()?;
+            Ok(decode(block).any(|posting| gone(&posting)).then_some(row.get(0)?).map(|key| (key, kept_of(block))))
+        })?;
+        let bytes = kept_of(&open.bytes);
+        changed.into_iter().flatten().try_for_each(|(key, block)| self.put_block(key, &block))?;
+        self.put_open_block(key, open.count, &bytes)
+    }
+
+    fn put_open_block(&self, key: i64, count: u32, list: &[u8]) -> Result<()> {
+        self.put_block(key, &if count == 0 { Vec::new() } else { [&count.to_le_bytes(), list].concat() })
     }
 
     fn put_block(&self, key: i64, list: &[u8]) -> Result<()> {
-        self.run("REPLACE INTO postings VALUES (?, ?)", params![key, list]).map(drop)
+        match list {
+            [] => self.run("DELETE FROM postings WHERE key = ?", [key]).map(drop),
+            _ => self.run("REPLACE INTO postings VALUES (?, ?)", params![key, list]).map(drop),
+        }
     }
+}
+
+fn decode(mut bytes: &[u8]) -> impl Iterator<Item = Posting> {
+    let mut session = 0;
+    std::iter::from_fn(move || {
+        let head = take_varint(&mut bytes)?;
+        if head & 1 == 1 {
+            session = take_varint(&mut bytes)?;
+        }
+        let weight = Weight(*bytes.split_off_first()?);
+        Some(Posting { session, place: (head >> 2) + (head >> 1 & 1) * FIRST_ACTIVITY, weight })
+    })
 }
 
 /// Moves postings into `block` until it holds `limit` bytes. The first names its session, so
@@ -171,17 +194,18 @@ mod tests {
         #[test]
         fn a_list_holds_what_was_added_and_not_removed(
             batches in prop::collection::vec(prop::collection::vec((0..300u32, 0..2 * FIRST_ACTIVITY, any::<u8>()), 1..400), 1..6),
+            first_kept in 0..330u32,
         ) {
             let (store, key) = (Store::empty().unwrap(), term_key(3, u32::MAX));
             for batch in &batches {
                 let postings: Vec<_> = batch.iter().map(|&(session, place, weight)| Posting { session, place, weight: Weight(weight) }).collect();
                 store.add_postings(key, &postings).unwrap();
+                store.remove_postings(key, |posting| posting.session < first_kept).unwrap();
             }
-            store.remove_postings(key, |posting| posting.session < 20).unwrap();
             let mut list = store.open_block(key).unwrap();
             store.complete(key, &mut list).unwrap();
             let mut read: Vec<_> = list.iter().map(|posting| (posting.session, posting.place, posting.weight.0)).collect();
-            let mut expected: Vec<_> = batches.concat().into_iter().filter(|posting| posting.0 >= 20).collect();
+            let mut expected: Vec<_> = batches.concat().into_iter().filter(|posting| posting.0 >= first_kept).collect();
             read.sort();
             expected.sort();
             prop_assert_eq!(list.count as usize, expected.len());

@@ -11,7 +11,7 @@ use crate::language::prompt;
 use crate::store::key::SessionKey;
 
 const OLD: i64 = 30 * DAY;
-/// Each run goes on where the last one stopped, so its cost does not grow with the store.
+/// Each run goes on where the last one stopped, which keeps it short.
 const SESSIONS_A_RUN: i64 = 8;
 const EXPIRED_A_RUN: i64 = 500;
 
@@ -21,9 +21,11 @@ impl Writer {
         self.flush()?;
         let now = capture::now();
         if let Some(project) = self.store.project(project)? {
-            let sql = "SELECT key FROM sessions WHERE project = ? AND started < ? AND tidied < ? LIMIT ?";
+            let sql = "SELECT key FROM sessions WHERE key BETWEEN ? AND ? AND started < ? AND tidied < ? LIMIT ?";
+            let all = SessionKey::all_of(project.number);
             let keys = |before, tidied, limit| {
-                self.store.all(sql, [project.number, before, tidied, limit], |row| Ok(SessionKey(row.get(0)?)))
+                self.store
+                    .all(sql, [all.start().0, all.end().0, before, tidied, limit], |row| Ok(SessionKey(row.get(0)?)))
             };
             let mut sessions = keys(now - OLD, 1, SESSIONS_A_RUN)?;
             sessions.extend(
