@@ -11,7 +11,8 @@ static TEMPORARY: Phrases = Phrases::new(
     this pr|this task|this session|this ticket|this change|this fix|this refactor|this commit|this branch|this one|this week|\
     this function|this method|this test|this script|this loop|this endpoint|this conversation|this chat|this run|this demo|\
     this migration|this experiment|this spike|this sprint|this afternoon|temporarily|the rest of|while i|while we|while you|\
-    while youre|for the next|this answer|this prototype|this exercise|this investigation|this review|during this",
+    while youre|for the next|this answer|this prototype|this exercise|this investigation|this review|during this|\
+    this query|this handler|this call|this case|this component|this page|this form|this job",
 );
 /// These name the present only to go beyond it.
 static WIDENS: Phrases = Phrases::new(

@@ -96,12 +96,16 @@ static VERBS: Phrases = Phrases::new(
     restore|backup|snapshot|benchmark|measure|profile|reproduce|cover|stub|patch|vendor|bundle|lock|await|nest|mix|\
     concatenate|interpolate|embed|hide|weaken|loosen|relax|lower|turn|switch|access|launch|invoke|spawn|ssh|sudo|git|\
     cd|rm|cherry-pick|checkout|submit|approve|ship|finish|begin|prepare|plan|think|consider|respect|preserve|match|\
-    limit|cap|scope|guard|gate|route|register|track|hand|express|refer|favor|favour|bother",
+    limit|cap|scope|guard|gate|route|register|track|hand|express|refer|favor|favour|bother|fix|debug|\
+    find|investigate|typecheck|type-check|type hint|hard code|output|state that|state the|emit|clear|parse|compare|cache",
 );
 /// After one of these, a word such as "log" was the subject and not a verb.
 static FINITE: Phrases = Phrases::new("is|isnt|are|arent|was|were|has|gets|goes|fails|does|doesnt|says|shows|seems");
-static HOUSE: Phrases = Phrases::new(
-    "this repo|this repository|this project|this codebase|this monorepo|this workspace|this team|this machine|this way",
+static HOUSE: Phrases =
+    Phrases::new("this repo|this repository|this project|this codebase|this monorepo|this workspace|this team");
+/// What a team does by custom. These verbs also need no object.
+static CUSTOMS: Phrases = Phrases::new(
+    "commit to|commit directly|push to|push directly|force push|force-push|deploy on|squash|rebase|amend|ask|guess",
 );
 static REPORTS: Phrases = Phrases::new("said|says|told|announced|suggested|claims|recommends|insists|maybe|perhaps");
 static MUSING: Phrases = Phrases::new(
@@ -165,7 +169,10 @@ pub fn instructs(clause: &str) -> bool {
 }
 
 fn starts_with_verb(clause: &str) -> bool {
-    VERBS.strip(clause).is_some_and(|rest| FINITE.strip(rest).is_none())
+    let word = first_word(clause);
+    let coined = word.len() > 7 && ["ize", "ify"].iter().any(|ending| word.ends_with(ending));
+    let rest = VERBS.strip(clause).or(coined.then(|| clause[word.len()..].trim_start()));
+    rest.is_some_and(|rest| FINITE.strip(rest).is_none())
 }
 
 /// A question in form only.
@@ -242,27 +249,30 @@ fn governs(said: &str, before: &str, after: &str) -> bool {
     // A condition may come first: "From now on, if a test fails, tell me."
     let instructs_after =
         rest.contains(' ') && rest.split(',').take(if may_state || set_off { 2 } else { 1 }).any(instructs);
-    let states = may_state && rest.split(' ').count() >= 3 && !PREDICTS.occur_in(rest) && !MUSING.occur_in(rest);
+    let resolve = capture::text::after_any(rest, "we will |well ").unwrap_or(rest);
+    let states = may_state && rest.split(' ').count() >= 3 && !PREDICTS.occur_in(resolve) && !MUSING.occur_in(rest);
     instructs_before || ((opens || set_off) && instructs_after) || (opens && states)
 }
 
 fn has_absolute_clause(said: &str, mut specifying: bool) -> bool {
     let said = &said.replace("never , ever", "never");
     let in_house = HOUSE.occur_in(said);
+    let is_customary = |action: &str| CUSTOMS.strip(action).is_some();
     clauses(said).any(|(before, clause)| {
         let opening = core(clause);
         // "We never check it" is as often a finding as a convention.
-        let custom = opening.strip_prefix("we ").filter(|rest| in_house || rest.starts_with("always use "));
-        let action = ABSOLUTE.strip(custom.unwrap_or(opening)).filter(|action| action.contains(' '));
+        let is_custom =
+            |rest: &&str| in_house || rest.starts_with("always use ") || ABSOLUTE.strip(rest).is_some_and(is_customary);
+        let action = ABSOLUTE.strip(opening.strip_prefix("we ").filter(is_custom).unwrap_or(opening));
+        let action = action.filter(|action| action.contains(' ') || is_customary(action));
         let found =
             action.is_some_and(|action| starts_with_verb(action) && !(specifying && BEHAVIOUR.strip(action).is_some()));
-        let points_at_one_thing = clause.contains(" this ") && !in_house;
         // In "it runs and never stops" the subject carries over.
         let has_subject = before.ends_with(" and ")
             && !clauses(before).any(|(_, clause)| instructs(clause))
             && !core(before).is_empty();
         let doubtful = !before.is_empty() && (specifying || MUSING.occur_in(before));
         specifying |= specifies(clause);
-        found && !points_at_one_thing && !has_subject && !doubtful
+        found && !has_subject && !doubtful
     })
 }
