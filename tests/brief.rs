@@ -56,6 +56,45 @@ fn an_interrupted_turn_is_unfinished_even_after_a_quick_question() {
 }
 
 #[test]
+fn the_request_that_led_to_most_work_stays_beside_the_first_and_the_latest() {
+    let lab = Lab::new();
+    let mut session = lab.session();
+    session.turn("Take a look around first", "It is a Flask app.").turn("Which cache is there?", "None.");
+    session.ask("Move the sessions to Redis");
+    session.thread.edit("sessions.py");
+    session.answer("Half done.");
+    session.turn("Make the button blue", "It is blue.").turn("Sort the imports", "Sorted.");
+    session.turn("sounds good, carry on with the next step", "The header test fails.");
+    session.turn("thanks, that is all for today", "Have a good evening.");
+    let brief = lab.brief();
+    assert_has(&brief, &["look around", "sessions to Redis", "latest request] \"Sort", "header test"]);
+    assert_lacks(&brief, &["Which cache", "button", "carry on", "evening"]);
+}
+
+#[test]
+fn a_session_that_only_goes_on_keeps_the_goal_and_the_failure_until_it_passes() {
+    let lab = Lab::new();
+    let mut first = lab.session();
+    first.ask("Add CSV export");
+    first.thread.edit("export.py").command("pytest tests/csv", 1, "KeyError: 'total'");
+    first.answer("Still red.");
+    let mut second = lab.session();
+    second.ask("Pick up where you left off.");
+    second.thread.edit("columns.py");
+    second.answer("Added the columns.");
+    let expected = ["goal] \"Add CSV export", "Added the columns", "columns.py, export.py", "KeyError"];
+    assert_has(&lab.brief(), &expected);
+    assert_has(&second.compact().start("compact"), &expected);
+
+    let mut third = lab.session();
+    third.ask("Run all tests");
+    third.thread.command("pytest", 0, "");
+    third.answer("Green.");
+    assert_has(&lab.brief(), &["Run all tests", "Add CSV export"]);
+    assert_lacks(&lab.brief(), &["KeyError"]);
+}
+
+#[test]
 fn another_branchs_work_stays_out_and_its_rules_do_not() {
     let lab = Lab::new();
     lab.session().turn("Tidy the readme", "Tidied.");

@@ -41,6 +41,26 @@ fn other_errors_other_projects_and_reading_a_log_bring_nothing() {
 }
 
 #[test]
+fn a_failure_that_the_next_session_mends_has_a_fix_until_it_is_forgotten() {
+    let lab = Lab::new();
+    let mut failed = lab.session();
+    failed.ask("Run the app");
+    failed.run("python3 app.py", 1, ERROR);
+    failed.answer("It fails.");
+    lab.settle();
+    let mut mended = lab.session();
+    mended.ask("Mend it");
+    mended.thread.command("alembic upgrade head", 0, "").command(".venv/bin/python app.py", 0, "");
+    mended.thread.edit("unrelated.py").command("python app.py", 0, "");
+    mended.answer("It runs.");
+    lab.settle();
+    assert_has(&lab.session().run("python app.py", 1, ERROR), &["ran `alembic upgrade head`"]);
+    assert_eq!(lab.found(&["search", "--kind", "fix", "users"]).len(), 1);
+    lab.run(&["forget", "--yes", "--session", &failed.thread.id]);
+    assert_eq!(lab.files_holding("no such table"), [] as [&std::path::Path; 0]);
+}
+
+#[test]
 fn a_flaky_command_has_no_fix() {
     let lab = Lab::new();
     let mut session = lab.session();

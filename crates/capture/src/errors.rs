@@ -10,13 +10,19 @@ use crate::{files, redact, text};
 
 /// A line with none of these is no error. One pass per cue keeps ordinary output cheap.
 const CUES: &str = "err|fail|fatal|panic|exception|not |n't |no such|no module|denied|refused|unable|missing|invalid|\
-    undefined|unknown|expected|received|unresolved|fault|timed out|already|assert|●|.go:";
+    undefined|unknown|expected|received|unresolved|fault|timed out|already|assert|unused|●|›|.go:|.py:";
 const STRONG: &str = "error:|error[|error ts|error cs|exception:|exception in|fatal:|panic|not found|no such file|\
-    denied|cannot find|undefined|segmentation fault|refused|already in use|assertion|●|.go:|expected:|received:|expected `";
+    denied|cannot find|undefined|segmentation fault|refused|already in use|assertion|●|›|.go:|expected:|received:|expected `|\
+    [error] |execution failed|eresolve ";
 /// Lines that only say that something above them failed.
 const BOILERPLATE: &str = "could not compile|aborting due to|to rerun|test result:|make: ***|]: ***|complete log|\
     exit code|exit status|exited with|build failed|command failed|elifecycle|for more information|rust_backtrace|\
-    failures:|=====|short test summary| 0 failed| 0 errors|npm err! code|npm error code|npm err! path|npm error path";
+    failures:|=====|short test summary| 0 failed| 0 errors|npm err! code|npm error code|npm err! path|npm error path|\
+    build failure|compilation error|[info] |[help 1]|npm notice";
+/// Lines that many different errors share, and what marks the line below that tells them apart.
+const HEADINGS: &str =
+    "execution failed for task=> |runtime error=.go:|eresolve =Found: |│ error:=\"|nullpointerexception=.java:";
+const HEADING_REACH: usize = 8;
 const LINE_BYTES: usize = 240;
 const CANDIDATE_LIMIT: usize = 200;
 
@@ -73,12 +79,17 @@ pub fn mark_solved(home: &Home, signatures: &BTreeSet<u32>) -> Result<()> {
 /// times and process ids. `None` if too little is left to tell one error from another.
 pub fn signature(line: &str) -> Option<u32> {
     let line = line.to_ascii_lowercase();
+    let is_about_a_port = text::mentions(&line, "refused|in use");
     let mut words: Vec<&str> = Vec::new();
     for chunk in line.split_whitespace() {
         let absolute = chunk.trim_start_matches(['\'', '"', '(', '`']).starts_with('/') || chunk.contains(":\\");
         let chunk = chunk.rsplit(['/', '\\']).next().filter(|_| absolute).unwrap_or(chunk);
+        // The port is what tells one refused connection from another.
+        let port =
+            chunk.rsplit_once(':').filter(|_| is_about_a_port).map(|(_, port)| port.trim_end_matches(['.', ',', ':']));
         let positioned = chunk.contains([':', '(', '[']) || words.last() == Some(&"line");
         let volatile = |word: &str| match word.trim_end_matches(['m', 's']).parse::<u64>() {
+            Ok(_) if Some(word) == port => false,
             Ok(_) => positioned || word.len() > 4 || word.ends_with('s') || chunk.contains('.'),
             Err(_) => word.starts_with("0x"),
         };
@@ -125,6 +136,13 @@ fn candidates(output: &str) -> Vec<String> {
             }
             (line, taken) = (format!("{line} {}", plain(next)), taken + next.len());
         }
+        let mark = text::phrases(HEADINGS)
+            .filter_map(|pair| pair.split_once('='))
+            .find(|(heading, _)| lower.contains(heading));
+        if let Some((_, mark)) = mark {
+            let detail = output[taken..].lines().take(HEADING_REACH).find(|next| next.contains(mark));
+            line.extend(detail.map(|detail| format!(" {}", plain(detail))));
+        }
         if !found.contains(&line) {
             found.push(line);
         }
@@ -163,6 +181,39 @@ mod tests {
         let go =
             "--- FAIL: TestTotal (0.00s)\n    cart_test.go:14: got 10, want 12\nFAIL\nFAIL\texample.com/cart\t0.004s\n";
         assert_eq!(telling_lines(go), ["--- FAIL: TestTotal (0.00s) cart_test.go:14: got 10, want 12"]);
+    }
+
+    #[test]
+    fn errors_under_one_heading_are_told_apart() {
+        for (output, one, other) in [
+            (
+                "[ERROR] COMPILATION ERROR :\n[ERROR] /a/App.java:[3,1] X\n[INFO] BUILD FAILURE",
+                "package gson does not exist",
+                "';' expected",
+            ),
+            (
+                "FAILURE: Build failed with an exception.\nExecution failed for task ':app:jar'.\n> X",
+                "invalid source release",
+                "no lib",
+            ),
+            ("Error: connect ECONNREFUSED 127.0.0.1:X", "5432", "6379"),
+            ("  1) [chromium] › X.spec.ts:3:5 › works\n\n    Error: expect(received).toBe(expected)", "cart", "mail"),
+            (
+                "panic: runtime error: nil pointer dereference\n\ngoroutine 1 [running]:\nmain.f()\n\t/a/X.go:9 +0x1",
+                "cart",
+                "mail",
+            ),
+            ("│ Error: Unsupported argument\n│ \n│ An argument named \"X\" is not expected here.", "acl", "tags"),
+            (
+                "npm error ERESOLVE unable to resolve dependency tree\nnpm error\nnpm error Found: X@8.2.0",
+                "react",
+                "eslint",
+            ),
+            ("app.py:1:8: F401 [*] `X` imported but unused\nFound 1 error.", "os", "sys"),
+        ] {
+            let first = |detail| signature(&telling_lines(&output.replace('X', detail))[0]);
+            assert!(first(one).is_some() && first(one) != first(other), "{output}");
+        }
     }
 
     #[test]

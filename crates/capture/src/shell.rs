@@ -7,6 +7,8 @@ const LOOKS: &str = "ls ll rg grep egrep ag cat bat head tail sed awk find fd tr
     type du df sort uniq cut tr less more diff jq true date whoami uname printenv readlink realpath basename dirname \
     sleep test [ ps xargs dir get-content get-childitem select-string select-object";
 const GIT_LOOKS: &str = "status diff log show blame grep ls-files ls-tree rev-parse describe shortlog reflog cat-file";
+const PACKAGE_TOOLS: &str = "pip pip3 npm pnpm yarn cargo gem brew apt conda";
+const PACKAGE_LOOKS: &str = "show list ls view info freeze why tree search";
 
 /// Whether a command only looks around, so that neither it nor its outcome is worth remembering.
 pub fn only_looks(command: &str) -> bool {
@@ -14,6 +16,8 @@ pub fn only_looks(command: &str) -> bool {
     !writes
         && steps(command).iter().all(|step| match step.split_whitespace().collect::<Vec<_>>()[..] {
             ["git", "-C", _, verb, ..] | ["git", "--no-pager", verb, ..] | ["git", verb, ..] => listed(GIT_LOOKS, verb),
+            [_, "--version" | "--help"] | ["command", "-v", _] => true,
+            [tool, verb, ..] if listed(PACKAGE_TOOLS, program(tool)) => listed(PACKAGE_LOOKS, verb),
             [first, ..] => listed(LOOKS, &program(first).to_ascii_lowercase()),
             [] => true,
         })
@@ -34,6 +38,8 @@ pub fn hides_exit_code(command: &str) -> bool {
 pub fn core(command: &str) -> String {
     let steps = steps(command);
     let Some(step) = steps.iter().rev().find(|step| !only_looks(step)) else { return command.to_owned() };
+    // `.venv/bin/pytest` is `pytest`.
+    let step = step.split(' ').next().and_then(|first| first.rfind("bin/")).map_or(*step, |at| &step[at + 4..]);
     let words = step.split_whitespace().filter(|word| !listed("2>&1 -q --quiet -v --verbose", word));
     let core = words.collect::<Vec<_>>().join(" ").replacen("python3 ", "python ", 1);
     crate::text::after_any(&core, "python -m |npx |uv run |poetry run |pnpm exec |bundle exec ")
@@ -84,11 +90,19 @@ mod tests {
 
     #[test]
     fn looking_around_is_told_from_doing() {
-        for command in ["ls -la", "cd src && rg 'a|b' . 2>&1 | head", "git --no-pager diff", "sed -n 1,9p x >/dev/null"]
-        {
+        for command in [
+            "ls -la",
+            "cd src && rg 'a|b' . 2>&1 | head",
+            "git --no-pager diff",
+            "sed -n 1,9p x >/dev/null",
+            "pip show x",
+            "node --version",
+        ] {
             assert!(only_looks(command), "{command}");
         }
-        for command in ["cargo test | tail", "sed -i s/a/b/ x", "echo A=1 > .env", "git stash", "cd x; make"] {
+        for command in
+            ["cargo test | tail", "sed -i s/a/b/ x", "echo A=1 > .env", "git stash", "cd x; make", "pip install x"]
+        {
             assert!(!only_looks(command), "{command}");
         }
     }
@@ -97,5 +111,6 @@ mod tests {
     fn retries_share_a_core() {
         assert_eq!(core("cd api && RUST_LOG=1 cargo test -q 2>&1 | tail -20"), "cargo test");
         assert_eq!(core("python3 -m pytest -q"), "pytest");
+        assert_eq!(core(".venv/bin/python app.py"), core("python3 app.py"));
     }
 }

@@ -3,6 +3,7 @@
 use capture::text;
 
 use crate::frame::{Frame, Kind};
+use crate::progress::core_of;
 
 const STEPS_HEADING: &str = "\nFixed by: ";
 const STEP_LIMIT: usize = 6;
@@ -26,7 +27,7 @@ pub fn of(frames: &[Frame], core: &str) -> Option<Frame> {
     for frame in before {
         let (command, error) = frame.text.split_once('\n').unwrap_or((&frame.text, ""));
         let new_steps = match frame.kind {
-            Kind::Failure if text::clip(&capture::shell::core(command), 200) == core => {
+            Kind::Failure if core_of(frame) == core => {
                 // Only the first line that tells errors apart counts: the later ones are often generic.
                 let telling =
                     error.lines().find(|line| capture::errors::signature(line).is_some()).or(error.lines().next());

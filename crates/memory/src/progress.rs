@@ -10,12 +10,15 @@ use crate::language::prompt;
 const FILE_LIMIT: usize = 16;
 const FAILING_LIMIT: usize = 4;
 const CONSTRAINT_LIMIT: usize = 4;
+const PASSED_LIMIT: usize = 8;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Progress {
-    /// The first prompt that asks for something, and the latest.
-    pub goals: Option<(u32, u32)>,
+    /// Of the prompts that ask for something: the first, the one since that led to most work, and the latest.
+    /// Each comes with the number of its edits and commands.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub goals: Vec<(u32, u32)>,
     /// The latest reply with any content, since the latest goal.
     pub outcome: Option<u32>,
     /// The prompt or interruption that no reply has followed.
@@ -26,6 +29,9 @@ pub struct Progress {
     pub edits: Vec<(u32, u32)>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub failing: Vec<Failing>,
+    /// The hashes of the latest commands that succeeded, which may have failed in an earlier session.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    passed: Vec<u32>,
     /// Prompts that limit how the work may be done.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub constraints: Vec<u32>,
@@ -46,10 +52,26 @@ pub struct Failing {
     pub last: u32,
 }
 
+impl Failing {
+    /// `cargo test` passing also settles `cargo test login`, but `make` says nothing of `make test`.
+    pub fn is_settled_by(&self, passed: impl Fn(&str) -> bool) -> bool {
+        let mut wider = self.core.match_indices(' ').map(|(at, _)| self.core.split_at(at));
+        passed(&self.core)
+            || wider.any(|(core, rest)| core.contains("test") && !rest.starts_with(" --") && passed(core))
+    }
+}
+
+/// What a command or a failure tried to do.
+pub fn core_of(frame: &Frame) -> String {
+    text::clip(&shell::core(frame.text.lines().next().unwrap_or_default()), 200)
+}
+
 impl Progress {
     /// Takes in the next frame. Returns the failures that it ends.
     pub fn fold(&mut self, place: u32, frame: &Frame) -> Vec<Failing> {
-        let core = || text::clip(&shell::core(frame.text.lines().next().unwrap_or_default()), 200);
+        if let (Kind::Edit | Kind::Command | Kind::Failure, Some((_, work))) = (frame.kind, self.goals.last_mut()) {
+            *work += 1;
+        }
         match frame.kind {
             // A teammate's session is not where this user left off.
             _ if frame.details.author.is_some() => {}
@@ -57,7 +79,10 @@ impl Progress {
                 self.thanked = prompt::is_thanks(&frame.text);
                 self.unfinished = if self.thanked { self.unfinished } else { Some(place) };
                 if prompt::is_goal(&frame.text) {
-                    self.goals = Some((self.goals.map_or(place, |(first, _)| first), place));
+                    if let [_, (_, middle), (_, latest)] = self.goals[..] {
+                        self.goals.remove(if latest > middle { 1 } else { 2 });
+                    }
+                    self.goals.push((place, 0));
                     self.outcome = None;
                 }
                 if prompt::constraints(&frame.text).next().is_some() {
@@ -78,21 +103,16 @@ impl Progress {
                 }
             }
             Kind::Failure => {
-                let core = core();
+                let core = core_of(frame);
                 let earlier = self.failing.extract_if(.., |failing| failing.core == core).last();
                 let first = earlier.map_or(place, |failing| failing.first);
                 push_recent(&mut self.failing, Failing { core, first, last: place }, FAILING_LIMIT);
             }
-            Kind::Command if !self.failing.is_empty() => {
-                // `cargo test` passing also settles `cargo test login`, but `make` says nothing of `make test`.
-                let core = core();
-                let narrower = |rest: &str| {
-                    rest.is_empty() || (rest.starts_with(' ') && core.contains("test") && !rest.starts_with(" --"))
-                };
-                return self
-                    .failing
-                    .extract_if(.., |failing| failing.core.strip_prefix(&core).is_some_and(narrower))
-                    .collect();
+            Kind::Command => {
+                let core = core_of(frame);
+                self.passed.retain(|known| *known != text::hash(&core));
+                push_recent(&mut self.passed, text::hash(&core), PASSED_LIMIT);
+                return self.failing.extract_if(.., |failing| failing.is_settled_by(|passed| passed == core)).collect();
             }
             Kind::Compaction => {
                 (self.compacted_at, self.compacted_by_hand) = (Some(frame.at), frame.text.contains("manual"))
@@ -100,6 +120,11 @@ impl Progress {
             _ => {}
         }
         Vec::new()
+    }
+
+    /// Whether this session saw a command pass that failed before it.
+    pub fn settles(&self, failing: &Failing) -> bool {
+        failing.is_settled_by(|core| self.passed.contains(&text::hash(core)))
     }
 
     pub fn has_work(&self) -> bool {

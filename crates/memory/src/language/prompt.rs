@@ -8,7 +8,9 @@ static CHATTER: Phrases = Phrases::new(
     go|on|ahead|continue|proceed|carry|keep|going|do|it|that|this|so|and|now|then|next|again|try|retry|done|all|right|alright|\
     lgtm|looks|sounds|to me|never mind|nevermind|hi|hello|hey|hmm|wait|stop|got|understood|noted|will|for it|with|a lot|\
     resume|finish|up|where you left off|where we left off|where were we|the|rest|work|works|lets|just|bye|thats|for now|\
-    youre welcome|no problem|from there|very much|worked|there|are you there|can you see|can you hear me|repo|project",
+    youre welcome|no problem|from there|very much|worked|there|are you there|can you see|can you hear me|repo|project|\
+    pick|step|steps|from|yesterday|today|tonight|tomorrow|last time|where i left off|is all|for|one|much|more|see you|\
+    good night|that helps|helpful|as planned|the plan|yes please|where you were|where we were|where you stopped|can you",
 );
 static LIMITS: Phrases = Phrases::new(
     "dont|do not|must|mustnt|never|without|avoid|only|keep|make sure|leave|no new|not allowed|has to|should not|shouldnt|stay",

@@ -2,6 +2,7 @@
 
 mod brief;
 mod known_error;
+mod left_off;
 pub mod outline;
 mod prompt;
 pub mod query;
@@ -79,7 +80,7 @@ fn not_held_here(home: &Home, store: &Store, frames: Vec<Frame>) -> Result<Vec<F
         let is_copy = store
             .sessions_named(&frame.session)?
             .iter()
-            .any(|session| session.progress.goals.is_some() || session.progress.outcome.is_some());
+            .any(|session| !session.progress.goals.is_empty() || session.progress.outcome.is_some());
         kept.extend((!is_copy && tombstones.admit(&mut frame)).then_some(frame));
     }
     Ok(kept)

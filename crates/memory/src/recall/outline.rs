@@ -33,10 +33,10 @@ impl Outline {
         let summary =
             |place: Option<u32>| anyhow::Ok(store.frame_at(project, &session, place)?.as_ref().map(Frame::summary));
         Ok(Self {
-            goal: summary(progress.goals.map(|(first, _)| first).or(Some(0)))?,
+            goal: summary(Some(progress.goals.first().map_or(0, |(place, _)| *place)))?,
             outcome: summary(progress.outcome)?,
             unfinished: progress.unfinished.is_some(),
-            files: changed_files(store, project, &session)?.1,
+            files: changed_files(store, project, std::slice::from_ref(&session))?.1,
             failure: summary(progress.failing.last().map(|failing| failing.last))?,
             started: session.started,
             ended: session.ended,
@@ -46,13 +46,16 @@ impl Outline {
     }
 }
 
-/// A session's latest edit, and the files that it changed, latest first.
-pub fn changed_files(store: &Store, project: &Project, session: &Session) -> Result<(Option<Frame>, Vec<String>)> {
+/// The latest edit of some sessions, and the files that they changed. Both are newest first.
+pub fn changed_files(store: &Store, project: &Project, sessions: &[Session]) -> Result<(Option<Frame>, Vec<String>)> {
     let (mut latest, mut files) = (None, Vec::new());
-    let mut places: Vec<_> = session.progress.edits.iter().rev().map(|(_, place)| *place).collect();
-    places.dedup();
-    for place in places {
-        let Some(edit) = store.frame_at(project, session, Some(place))? else { continue };
+    let edits = |session: &Session| {
+        session.progress.edits.iter().rev().map(|(_, place)| session.key.frame(*place)).collect::<Vec<_>>()
+    };
+    let mut keys: Vec<_> = sessions.iter().flat_map(edits).collect();
+    keys.dedup();
+    for key in keys {
+        let Some(edit) = store.frame(project, key)? else { continue };
         for file in edit.text.lines().map(str::to_owned) {
             files.extend((!files.contains(&file)).then_some(file));
         }

@@ -100,11 +100,10 @@ impl Store {
         self.all(&sql, [keys.start().0, keys.end().0, limit.try_into().unwrap_or(-1)], session)
     }
 
-    /// The latest sessions on a branch in which something was asked for, newest first.
+    /// The latest sessions on a branch in which something was asked for or done, newest first.
     pub fn sessions_on(&self, project: &Project, branch: Option<&str>) -> Result<Vec<Session>> {
-        let sql = format!(
-            "{SESSION} WHERE project = ? AND branch IS ? AND progress LIKE '{{\"goals\":[%' ORDER BY ended DESC LIMIT 4"
-        );
+        let busy = r#"instr(progress, '"goals"') OR instr(progress, '"edits"') OR instr(progress, '"failing"') OR instr(progress, '"passed"')"#;
+        let sql = format!("{SESSION} WHERE project = ? AND branch IS ? AND ({busy}) ORDER BY ended DESC LIMIT 4");
         self.all(&sql, (project.number, branch), session)
     }
 

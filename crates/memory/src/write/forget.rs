@@ -115,15 +115,9 @@ impl Plan {
     fn add_fixes(&mut self, store: &Store) -> Result<()> {
         let activity = || self.frames.iter().filter(|(_, frame)| !frame.kind.is_speech());
         let ids: BTreeSet<_> = activity().map(|(_, frame)| frame.id).collect();
-        for session in activity().map(|(key, _)| key.session()).collect::<BTreeSet<_>>() {
-            let quotes =
-                |frame: &Frame| frame.kind == Kind::Fix && frame.details.sources.iter().any(|id| ids.contains(id));
-            self.frames.extend(
-                store
-                    .frames(&store.project_of(session)?, session.frames())?
-                    .into_iter()
-                    .filter(|(_, frame)| quotes(frame)),
-            );
+        let quotes = |frame: &Frame| frame.details.sources.iter().any(|id| ids.contains(id));
+        for project in activity().map(|(_, frame)| frame.project.clone()).collect::<BTreeSet<_>>() {
+            self.add_where(store, &project, quotes)?;
         }
         Ok(())
     }

@@ -10,7 +10,9 @@ use foldhash::HashMap;
 use super::Writer;
 use super::follow::{self, Followed, Follower, Mark, Piece};
 use crate::fix;
-use crate::frame::Source;
+use crate::frame::{Frame, Kind, Source};
+use crate::progress::core_of;
+use crate::store::key::FIRST_ACTIVITY;
 
 /// A hook that waits for a long rollout sees it this many frames at a time.
 const LIVE_BATCH: usize = 300;
@@ -35,7 +37,11 @@ impl Writer {
     pub(super) fn take(&mut self, piece: Piece) -> Result<bool> {
         match piece {
             Piece::Frame(frame, source) => {
+                let passed = (frame.kind == Kind::Command && source == Source::Live).then(|| frame.clone());
                 let added = self.add(frame, source)?;
+                if let Some(passed) = passed.filter(|_| added && self.batch.settled.is_empty()) {
+                    self.note_carried_fix(&passed)?;
+                }
                 self.note_fixes(source)?;
                 return Ok(added);
             }
@@ -61,6 +67,29 @@ impl Writer {
             if let Some(fix) = fix::of(&frames, &failing.core) {
                 self.add(fix, source)?;
             }
+        }
+        Ok(())
+    }
+
+    /// The last session stopped on a failure, and this one has mended it without seeing it fail.
+    fn note_carried_fix(&mut self, passed: &Frame) -> Result<()> {
+        let (Some(project), Some(key)) = (self.store.project(&passed.project)?, self.store.key_of(passed.id)?) else {
+            return Ok(());
+        };
+        let sessions = self.store.sessions_on(&project, passed.details.branch.as_deref())?;
+        let Some(last) = sessions.iter().find(|session| session.key != key.session() && session.ended <= passed.at)
+        else {
+            return Ok(());
+        };
+        let core = core_of(passed);
+        let failing = last.progress.failing.iter().find(|failing| failing.is_settled_by(|wider| wider == core));
+        let Some(failing) = failing.filter(|_| key.place() - FIRST_ACTIVITY < LOOK_BACK) else { return Ok(()) };
+        let mut frames = Vec::from_iter(self.store.frame_at(&project, last, Some(failing.last))?);
+        let own = self.store.frames(&project, key.session().frame(FIRST_ACTIVITY)..=key)?;
+        frames.extend(own.into_iter().map(|(_, frame)| frame));
+        let passes = frames.iter().filter(|frame| frame.kind == Kind::Command && core_of(frame) == core).count();
+        if let Some(fix) = fix::of(&frames, &failing.core).filter(|_| passes == 1) {
+            self.add(fix, Source::Live)?;
         }
         Ok(())
     }
