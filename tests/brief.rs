@@ -132,13 +132,22 @@ fn rules_count_once_give_way_to_later_ones_and_come_only_from_the_user() {
 fn a_rule_can_be_taken_back_without_a_new_one() {
     let lab = Lab::new();
     let mut session = lab.session();
-    let stated =
-        ["Always use pnpm.", "Always use jest.", "Never use any in TypeScript.", "Never use lodash.", "Never do that."];
+    let stated = [
+        "Always use pnpm.",
+        "Always use jest.",
+        "Never use any in TypeScript.",
+        "Never use lodash.",
+        "Never do that.",
+        "Always add docstrings.",
+        "Always run the linter.",
+    ];
     let taken_back = [
         "Stop using pnpm.",
         "We switched, don't use jest anymore.",
         "Forget the rule about any in TypeScript.",
         "Stop using lodash.",
+        "Stop adding docstrings.",
+        "You no longer need to run the linter.",
     ];
     lab.run(&["remember", "--global", stated[1]]);
     stated.iter().chain(&taken_back).for_each(|prompt| _ = session.turn(prompt, "ok"));

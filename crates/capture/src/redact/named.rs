@@ -4,7 +4,7 @@ use super::MARK;
 use super::rules::{Hit, run};
 use crate::text::{after_any, listed, mentions};
 
-const PASSWORDS: &str = "password passwd passphrase passcode pwd pw pass requirepass secret apikey";
+const PASSWORDS: &str = "password passwd passphrase passcode pwd pw pass requirepass storepass keypass secret apikey";
 /// Before "key", these make it a credential and not a map key.
 const KEY_KINDS: &str =
     "api access private secret signing encryption master license licence auth client account app subscription";
@@ -31,7 +31,7 @@ pub fn assignment<'a>(hit: &Hit<'a>) -> Option<&'a str> {
     let rest = &hit.rest[suffix.len()..];
     let prefix =
         &hit.before[hit.before.trim_end_matches(|c: char| c.is_ascii_alphanumeric() || c == '_' || c == '-').len()..];
-    let is_flag = prefix.starts_with("--");
+    let is_flag = prefix.starts_with("--") || (prefix.starts_with('-') && hit.literal == "pass");
     let is_element = hit.before[..hit.before.len() - prefix.len()].ends_with('<');
     let unquoted = rest.trim_start_matches(['"', '\'', '\\', ']', '`', '*']).trim_start_matches([' ', '\t']);
     let lead = &hit.before[..hit.before.len() - prefix.len()];
@@ -52,7 +52,11 @@ pub fn assignment<'a>(hit: &Hit<'a>) -> Option<&'a str> {
         Some(assigned) if !assigned.starts_with(['=', ':']) => assigned,
         None if is_flag && rest.starts_with(' ') && !unquoted.starts_with('-') => rest,
         None if is_element && rest.starts_with('>') => Some(&rest[1..]).filter(|inner| inner.contains("</"))?,
-        None => return beside(&name, rest),
+        None => {
+            return tabulated(&name, rest)
+                .or_else(|| variable_default(&name, lead, rest))
+                .or_else(|| beside(&name, rest));
+        }
         _ => return None,
     };
     let strength = classify(&name)?;
@@ -62,7 +66,9 @@ pub fn assignment<'a>(hit: &Hit<'a>) -> Option<&'a str> {
     let annotated = assigned[run(assigned, "&").len()..].strip_prefix(" = ").filter(|_| unquoted.starts_with(':'));
     let block = assigned.strip_prefix(['|', '>']).and_then(|rest| after_any(rest, "\n|-\n|\r\n|-\r\n"));
     let below = Some(assigned.trim_start()).filter(|next| next.starts_with('"') && rest.starts_with('"'));
-    let assigned = annotated.or(block).or(below).unwrap_or(assigned).trim_start_matches(' ');
+    let alone_below =
+        after_any(assigned, "\n|\r\n").filter(|next| is_lone_secret(next.lines().next().unwrap_or_default()));
+    let assigned = annotated.or(block).or(below).or(alone_below).unwrap_or(assigned).trim_start_matches(' ');
     let (mut secret, quoted) = value(assigned)?;
     if !quoted && (is_element || lead.ends_with(['?', '&'])) {
         secret = secret.split(['&', '<']).next()?;
@@ -84,7 +90,7 @@ pub fn assignment<'a>(hit: &Hit<'a>) -> Option<&'a str> {
     if strength == Name::Strong
         && is_yaml
         && !quoted
-        && let Some(whole) = yaml_value(assigned, block.is_some())
+        && let Some(whole) = several_words(assigned, block.is_some())
     {
         return Some(whole);
     }
@@ -104,8 +110,8 @@ pub fn assignment<'a>(hit: &Hit<'a>) -> Option<&'a str> {
     found.then_some(secret)
 }
 
-/// A YAML value of more than one word: an indented block, a passphrase, or words joined by dots.
-fn yaml_value(text: &str, is_block: bool) -> Option<&str> {
+/// A value of more than one word: an indented block, a passphrase, or words joined by dots.
+fn several_words(text: &str, is_block: bool) -> Option<&str> {
     if is_block {
         let lines = text
             .split_inclusive('\n')
@@ -127,6 +133,35 @@ fn yaml_value(text: &str, is_block: bool) -> Option<&str> {
         )
     };
     (words.len() >= 3 && words.iter().all(is_plain) && !words.iter().any(is_talk)).then_some(line)
+}
+
+/// The next cell of a table, or what follows a dash.
+fn tabulated<'a>(name: &str, rest: &'a str) -> Option<&'a str> {
+    let cell = after_any(rest.trim_start_matches(' '), "\t|- |– ").or(rest.strip_prefix(" | "))?;
+    let cell = cell.split(['\t', '|', '\n']).next()?.trim().trim_matches('`');
+    (classify(name) == Some(Name::Strong) && is_lone_secret(cell)).then_some(cell)
+}
+
+/// Terraform's `variable "db_password" { default = "…" }`.
+fn variable_default<'a>(name: &str, lead: &str, rest: &'a str) -> Option<&'a str> {
+    let body = rest.strip_prefix("\" {").filter(|_| lead.ends_with("variable \""))?.split('}').next()?;
+    let (secret, quoted) = value(body.split_once("default")?.1.trim_start_matches([' ', '=']))?;
+    (quoted && classify(name).is_some() && !is_placeholder(secret)).then_some(secret)
+}
+
+/// A word that is taken for a password where only its place suggests one.
+pub fn is_lone_secret(word: &str) -> bool {
+    word.len() >= 6
+        && looks_random(word)
+        && !word.contains([' ', ':', '='])
+        && !word.starts_with(['/', '#'])
+        && !is_code(word)
+        && !is_placeholder(word)
+        && !names_an_algorithm(word)
+}
+
+fn names_an_algorithm(word: &str) -> bool {
+    after_any(&word.to_ascii_lowercase(), "argon|sha|pbkdf|base64|utf|oauth|varchar").is_some()
 }
 
 /// A value that is not assigned to its name but follows it: as a `value` field, as the next
@@ -156,7 +191,8 @@ fn beside<'a>(name: &str, rest: &'a str) -> Option<&'a str> {
 /// "The password for staging is X", "set the password to X", "with password X".
 pub fn prose<'a>(hit: &Hit<'a>) -> Option<&'a str> {
     let is_password = hit.literal.starts_with("pass");
-    let mut rest = hit.after().strip_prefix(' ')?;
+    let contracted = after_any(hit.after(), "'s |’s ");
+    let mut rest = contracted.or(hit.after().strip_prefix(' '))?;
     if hit.literal == "key"
         && !hit
             .before
@@ -184,12 +220,19 @@ pub fn prose<'a>(hit: &Hit<'a>) -> Option<&'a str> {
         return None;
     }
     let word = secret.to_ascii_lowercase();
+    let clause = stated.and_then(|stated| stated.split(['\n', '.', ',', ';']).next());
+    if let Some(phrase) =
+        clause.filter(|_| hit.literal == "passphrase" && !quoted).and_then(|clause| several_words(clause, false))
+        && phrase.split(' ').skip(1).all(|word| !listed(PREDICATES, word) && !listed("but when with by from if", word))
+    {
+        return Some(phrase);
+    }
     let describes = listed(PREDICATES, &word)
         || ["ed", "ing", "ly", "ble", "sensitive"].iter().any(|ending| word.ends_with(ending));
     let is_number = secret.bytes().all(|byte| byte.is_ascii_digit());
     let found = match is_password {
         true if quoted => stated.is_some() || rest.starts_with("to ") || looks_random(secret),
-        true if looks_random(secret) => secret.len() >= 6 && after_any(&word, "argon|sha|pbkdf|base64|utf").is_none(),
+        true if looks_random(secret) => secret.len() >= 6 && !names_an_algorithm(secret),
         true => stated.is_some() && secret.len() >= 4 && (is_number || (ends_clause && !describes)),
         false => secret.len() >= 12 && !word.ends_with("-encoded") && !secret.contains(' ') && looks_random(secret),
     };
@@ -244,6 +287,7 @@ fn classify(name: &str) -> Option<Name> {
         }
         "key" if index > 0 && listed(KEY_KINDS, parts[index - 1]) => Some(Name::Strong),
         "key" if is_variable && !mentions(&spaced, "primary|foreign|cache|sort|partition|public") => Some(Name::Weak),
+        "pat" if is_variable && index > 0 => Some(Name::Weak),
         "auth" | "sig" | "signature" if index + 1 == parts.len() => Some(Name::Weak),
         part if part.ends_with("token")
             || listed("creds credential credentials secretkey accesskey privatekey", part) =>

@@ -1,6 +1,6 @@
 //! The rules, and those of them that know a secret by its shape.
 
-use super::named::{self, is_placeholder, value};
+use super::named::{self, is_lone_secret, is_placeholder, value};
 use crate::text::{after_any, listed, mentions};
 
 pub struct Rule {
@@ -80,24 +80,26 @@ pub const RULES: &[Rule] = &[
         counter_samples: "Authorization: Bearer $TOKEN\nuse bearer authentication\nauthorization: who may do what\ncookie: too large",
     },
     Rule {
-        literals: " -p| -P | -u| --user | -a ",
+        literals: " -p| -P | -u| --user | -a | -w | -b | --cookie ",
         match_case: true,
         find: short_flag,
         samples: "mysql -u root -p«hunter2» app\nsshpass -p «'open sesame'» ssh host\ncurl -u admin:«hunter2» example.com\n\
-            docker login -u me -p «hunter2»\nsqlcmd -S db -U sa -P «hunter2»",
-        counter_samples: "mkdir -p src/db\nmysql -p app\ndocker run -p 80:80 -u 1000:1000 app",
+            docker login -u me -p «hunter2»\nsqlcmd -S db -U sa -P «hunter2»\n\
+            ldapsearch -D cn=admin -w «hunter2»\ncurl -b '«session=k8Jd3Hs9»' example.com",
+        counter_samples: "mkdir -p src/db\nmysql -p app\ndocker run -p 80:80 -u 1000:1000 app\ncurl -b jar.txt -w 5 example.com",
     },
     Rule {
-        literals: "@tcp(|jdbc:oracle:|identified by |auth=(|basicauth(|--password-stdin",
+        literals: "@tcp(|jdbc:oracle:|identified by |auth=(|basicauth(|--password-stdin|sudo -s|sqlplus ",
         match_case: false,
         find: login,
         samples: "app:«hunter2»@tcp(db:3306)/shop\njdbc:oracle:thin:app/«hunter2»@db:1521/x\nCREATE USER app IDENTIFIED BY '«hunter2»';\n\
-            get(url, auth=(\"app\", \"«hunter2»\"))\necho «hunter2» | docker login --password-stdin",
+            get(url, auth=(\"app\", \"«hunter2»\"))\necho «hunter2» | docker login --password-stdin\n\
+            echo '«hunter2»' | sudo -S apt update\nsqlplus app/«hunter2»@orcl",
         counter_samples: "app@tcp(db:3306)/shop\nusers are identified by email\nget(url, auth=(user, secret))\n\
-            echo $PASS | docker login --password-stdin",
+            echo $PASS | docker login --password-stdin\necho hello && sudo -s\nsqlplus / as sysdba",
     },
     Rule {
-        literals: "pass|pw|secret|token|key|cred|auth|sig",
+        literals: "pass|pw|secret|token|key|cred|auth|sig|_pat",
         match_case: false,
         find: named::assignment,
         samples: "export DB_PASSWORD=«swordfish»\n{\"apiKey\": \"«abc def»\", \"n\": 1}\n  client_secret: «opensesame»\n\
@@ -108,12 +110,15 @@ pub const RULES: &[Rule] = &[
             DB_PASSWORD=«/k9Xq.2mZp»\nSMTP_PW=«hunter2»\nrequirepass «hunter2»\n/maps?key=«k8Jd3Hs9Qw2L»&q=x\n\
             {\"name\": \"DB_PASSWORD\", \"value\": \"«swordfish»\"}\n<add key=\"ApiKey\" value=\"«k8Jd3Hs9»\" />\n\
             define('DB_PASSWORD', '«hunter2»');\naws configure set aws_secret_access_key «k8Jd3Hs9Qw2L»\n\
-            gh secret set DEPLOY_TOKEN --body «k8Jd3Hs9Qw2L»",
+            gh secret set DEPLOY_TOKEN --body «k8Jd3Hs9Qw2L»\nGH_PAT=«k8Jd3Hs9Qw2L»\nkeytool -storepass «hunter2» -list\n\
+            | password | «k8Jd3Hs9» |\npassword - «k8Jd3Hs9»\nSecret access key\t«k8Jd3Hs9Qw2L»\n\
+            variable \"db_password\" { default = \"«hunter2»\" }",
         counter_samples: "password: String,\nlet token = lexer.next();\nmax_tokens=4096\nPASSWORD_FILE=/run/secrets/db\n\
             password = os.environ[\"DB\"]\nAPI_KEY=$OPENAI_API_KEY\nprimary_key: user_id\nPWD=/home/dev\nif password == other {\n\
             password: it must be hashed\nconnect(password=password)\nthe --password flag\nauthor: someone1234\n\
             token_type: \"bearer\"\ntests pass: 12\ncache_key: 4ac4ed93414c5ff4d7f4ee375779d10b189d5884\nsrc/auth/token.rs:120:9\n\
-            password: req.body.password\nfields = [\"password\", \"email\"]\ntest_auth.py::test_password: FAILED\nset DB_PASSWORD first\nthe key: value form",
+            password: req.body.password\nfields = [\"password\", \"email\"]\ntest_auth.py::test_password: FAILED\nset DB_PASSWORD first\nthe key: value form\n\
+            DB_PATH=data1.db\n| password | varchar(64) |\npassword - at least 12 characters\ngcc -pass-exit-codes main.c",
     },
     Rule {
         literals: "password|passphrase|passcode|passwd|token|secret|key|creds|credentials",
@@ -121,10 +126,27 @@ pub const RULES: &[Rule] = &[
         find: named::prose,
         samples: "my password is «swordfish».\nthe password for the staging db is «Tr0ub4dor&3» so use it\n\
             set the passphrase to \"«open sesame»\"\nlog in with password «hunter2»\nthe API key is «9f8e7d6c5b4a39281706»\n\
-            the creds are «admin:Vx7qLm2Rt9z»",
+            the creds are «admin:Vx7qLm2Rt9z»\nthe password's «k8Jd3Hs9»\nthe passphrase is «correct horse battery staple».",
         counter_samples: "the password is hashed with bcrypt\nthe password is wrong.\nadd a password reset page\n\
             the key is user_id\nthe password is stored in config/db.yml\nsend the password to the server\n\
-            the password is case-sensitive\nthe secret is base64-encoded\nthe password hashing is argon2id\nthe token fix is 4ac4ed93414c5ff4d7f4ee375779d10b189d5884",
+            the password is case-sensitive\nthe secret is base64-encoded\nthe password hashing is argon2id\nthe token fix is 4ac4ed93414c5ff4d7f4ee375779d10b189d5884\n\
+            the passphrase is read from stdin\nthe password's length is checked",
+    },
+    Rule {
+        literals: " as the pass| as my pass| as a pass| as pass",
+        match_case: false,
+        find: |hit| {
+            Some(hit.before.rsplit(' ').next()?.trim_matches(['"', '\'', '`'])).filter(|word| is_lone_secret(word))
+        },
+        samples: "use «k8Jd3Hs9» as the password",
+        counter_samples: "use the token as the password\nuse argon2id as the password hash",
+    },
+    Rule {
+        literals: "log in|login|sign in",
+        match_case: false,
+        find: user_and_password,
+        samples: "log in with admin / «k8Jd3Hs9»\nuse admin / «k8Jd3Hs9» to log in\nlogin: me@example.com / «k8Jd3Hs9»",
+        counter_samples: "log in with google / oauth2\nthe login / signup page\nlogin takes 200 / 1500ms",
     },
 ];
 
@@ -177,7 +199,10 @@ fn header<'a>(hit: &Hit<'a>) -> Option<&'a str> {
     let field = field.trim_start_matches([' ', '"', '\'', '\\']);
     if hit.literal == "cookie" {
         let cookies = field.split(['\n', '\r', '"', '\'']).next()?;
-        return cookies[run(cookies, "_-.").len()..].starts_with('=').then_some(cookies);
+        return cookies[run(cookies, "_-.").len()..]
+            .starts_with('=')
+            .then_some(cookies)
+            .filter(|_| after_any(cookies, "SameSite=|Path=|Max-Age=").is_none());
     }
     let scheme = run(field, "-");
     if listed("bearer basic token apikey api-key negotiate ntlm bot", &scheme.to_ascii_lowercase()) {
@@ -192,14 +217,23 @@ fn login<'a>(hit: &Hit<'a>) -> Option<&'a str> {
     let quoted = |text: &'a str| value(text.trim_start()).filter(|(_, quoted)| *quoted).map(|(inner, _)| inner);
     let secret = match hit.literal {
         "@tcp(" => hit.before.rsplit([' ', '\n', '"', '\'']).next()?.split_once(':')?.1,
-        "jdbc:oracle:" => hit.after().split_whitespace().next()?.rsplit_once('@')?.0.split_once('/')?.1,
+        "jdbc:oracle:" | "sqlplus " => hit.after().split_whitespace().next()?.rsplit_once('@')?.0.split_once('/')?.1,
         "identified by " => quoted(hit.after())?,
-        "--password-stdin" => {
+        "sudo -s" if !hit.before.ends_with("| ") => return None,
+        "--password-stdin" | "sudo -s" => {
             value(hit.before.lines().next_back()?.rsplit_once("echo ")?.1.trim_start_matches("-n "))?.0
         }
         _ => quoted(hit.after().lines().next()?.split_once(',')?.1)?,
     };
     Some(secret).filter(|secret| !is_placeholder(secret))
+}
+
+/// "admin / X" on a line about logging in.
+fn user_and_password<'a>(hit: &Hit<'a>) -> Option<&'a str> {
+    let parts = [hit.rest.lines().next()?, hit.before.rsplit('\n').next()?];
+    let (user, rest) = parts.into_iter().find_map(|part| part.split_once(" / "))?;
+    let password = value(rest)?.0.trim_end_matches('.');
+    (user.ends_with(char::is_alphabetic) && password.len() >= 8 && is_lone_secret(password)).then_some(password)
 }
 
 /// Flags that carry a password only for certain programs.
@@ -215,6 +249,10 @@ fn short_flag<'a>(hit: &Hit<'a>) -> Option<&'a str> {
             word(hit.after().trim_start_matches(' '))
         }
         " -P " if mentions(command, "sqlcmd|mosquitto|bcp ") => word(hit.after()),
+        " -w " if command.contains("ldap") => word(hit.after()),
+        " -b " | " --cookie " if command.contains("curl") => {
+            Some(value(hit.after())?.0).filter(|cookies| cookies.contains('='))
+        }
         " -a " if command.contains("redis-cli") => word(hit.after()),
         " -u" | " --user " if mentions(hit.before, "curl|wget") => {
             Some(value(hit.after().trim_start_matches(' '))?.0.split_once(':')?.1)

@@ -34,6 +34,8 @@ fn secrets_that_span_lines_go_whole() {
         "«-----BEGIN OPENSSH PRIVATE¦ KEY-----\nb3BlbnNzaC1rZXktdjEAAAAABG5vbmUAAAAE»\nit was cut off",
         "- name: DB_PASSWORD\n  value: «swordfish»\nprivate_key: |\n  «hunter2\n  second»\nuser: me",
         "{\"password\":\n  \"«hunter2»\"}",
+        "Password:\n«k8Jd3Hs9»\nthanks",
+        "password:\n  min_length: 12",
         "let key: PKey<Private> = load(); and the rest",
         "ssh -i <private key> says -----BEGIN PRIVATE KEY----- is missing",
     ] {

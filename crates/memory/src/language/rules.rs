@@ -1,7 +1,7 @@
 //! Finds standing rules in a prompt. A wrong rule is worse than a missed one, so a sentence
 //! counts only when its wording says that it lasts, and nothing in or around it says otherwise.
 
-use super::phrases::{Phrases, words};
+use super::phrases::{Phrases, first_word, words};
 use super::{prose, wording};
 
 const RULE_BYTES: usize = 400;
@@ -19,9 +19,10 @@ static WIDENS: Phrases = Phrases::new(
     "from today|starting today|as of today|not just this|not only this|not just for this|not only for this|not just today|\
     not today , not|or any later|or any other|and any later|and every later|and all future|and future",
 );
-static RETRACTS: Phrases = Phrases::new(
-    "stop using|anymore|any more|no longer|forget the rule|drop the rule|scrap the rule|forget what i said",
-);
+static RETRACTS: Phrases = Phrases::new("anymore|any more|no longer");
+static CANCELS: Phrases = Phrases::new("stop|forget the rule|drop the rule|scrap the rule|forget what i said");
+/// A heading that starts so limits the rules below it to one place.
+static PLACES: Phrases = Phrases::new("in|inside|under|for|on|when");
 
 /// The sentences of a prompt that state a standing rule.
 pub fn find(prompt: &str) -> Vec<&str> {
@@ -31,15 +32,16 @@ pub fn find(prompt: &str) -> Vec<&str> {
     let offset = |part: &str| part.as_ptr().addr() - prompt.as_ptr().addr();
     let mut rules = Vec::new();
     let (mut in_list, mut scoped, mut specifying) = (false, false, false);
-    let mut previous: Option<(&str, String)> = None;
+    let (mut previous, mut place): (Option<(&str, String)>, _) = (None, None);
     for sentence in prose::own_sentences(prompt) {
         let plain = without_quotes(sentence);
         let said = words(&plain);
         let temporary = is_temporary(&said);
-        let earlier = previous.take();
+        let earlier = previous.take().filter(|(earlier, _)| !prompt[offset(earlier)..offset(sentence)].contains('\n'));
         if sentence.ends_with(':') {
             let announces = wording::announces(&said);
             (in_list, scoped) = (announces && !temporary, !announces && (temporary || wording::specifies(&said)));
+            place = (!announces && PLACES.strip(&said).is_some()).then_some(sentence);
             continue;
         }
         let is_item = prompt[..offset(sentence)]
@@ -47,18 +49,25 @@ pub fn find(prompt: &str) -> Vec<&str> {
             .trim_end_matches(|c: char| c.is_ascii_digit())
             .ends_with('\n');
         let asks = sentence.ends_with('?') && !wording::is_request(&said);
-        let eligible =
-            sentence.len() <= RULE_BYTES && !temporary && !asks && (!scoped || wording::says_it_lasts(&said));
-        if eligible && wording::refers_back(&said) {
-            let confirmed = earlier.filter(|(_, earlier)| wording::confirms(&said, earlier));
-            let both = confirmed.map(|(earlier, _)| &prompt[offset(earlier)..offset(sentence) + sentence.len()]);
-            if let Some(both) = both.filter(|both| !both.contains('\n')) {
-                rules.pop_if(|last: &mut &str| offset(last) == offset(both));
-                rules.push(both);
-            }
-        } else if eligible {
+        if sentence.len() <= RULE_BYTES && !temporary && !asks && (!scoped || wording::says_it_lasts(&said)) {
             let labelled = plain.split_once(": ").is_some_and(|(label, _)| wording::announces(&words(label)));
-            rules.extend(((in_list && is_item) || labelled || wording::is_rule(&said, specifying)).then_some(sentence));
+            let is_rule = (in_list && is_item) || labelled || wording::is_rule(&said, specifying);
+            // A rule starts at the words that it cannot do without.
+            let start = match earlier {
+                Some((start, earlier)) if wording::refers_back(&said) && wording::confirms(&said, &earlier) => {
+                    Some(start)
+                }
+                Some((start, earlier)) if wording::lacks_object(&said) && !wording::instructs(&earlier) => {
+                    is_rule.then_some(start)
+                }
+                _ if wording::refers_back(&said) => None,
+                _ => is_rule.then_some(place.filter(|_| is_item).unwrap_or(sentence)),
+            };
+            let rule = start.map(|start| &prompt[offset(start)..offset(sentence) + sentence.len()]);
+            if let Some(rule) = rule.filter(|rule| rule.len() <= 2 * RULE_BYTES) {
+                rules.pop_if(|last: &mut &str| offset(last) >= offset(rule));
+                rules.push(rule);
+            }
             previous = Some((sentence, said.clone()));
         }
         scoped |= temporary && said.split(' ').count() <= 6 && !wording::instructs(&said);
@@ -69,15 +78,19 @@ pub fn find(prompt: &str) -> Vec<&str> {
 
 /// The clauses of a prompt that take an earlier rule back without being one, such as "stop using X".
 pub fn retractions(prompt: &str) -> Vec<String> {
-    if !capture::text::mentions(prompt, "top using|ymore|y more|o longer|the rule|what I said|what i said") {
+    if !capture::text::mentions(prompt, "stop |Stop |ymore|y more|o longer|the rule|what I said|what i said") {
         return Vec::new();
     }
     let said = prose::own_sentences(prompt).into_iter().filter(|sentence| !sentence.ends_with('?')).map(words);
     let clauses = |said: String| said.split(" , ").map(|clause| wording::core(clause).to_owned()).collect::<Vec<_>>();
-    said.filter(|said| !is_temporary(said))
-        .flat_map(clauses)
-        .filter(|clause| wording::instructs(clause.trim_start_matches("we ")) && RETRACTS.occur_in(clause))
-        .collect()
+    let retracts = |clause: &String| match CANCELS.strip(clause) {
+        // "Stop the server" is a task, and "stop adding docstrings" is not.
+        Some(rest) => !clause.starts_with("stop") || first_word(rest).ends_with("ing"),
+        None => {
+            RETRACTS.occur_in(clause) && wording::instructs(clause.trim_start_matches("we ").trim_start_matches("you "))
+        }
+    };
+    said.filter(|said| !is_temporary(said)).flat_map(clauses).filter(retracts).collect()
 }
 
 fn is_temporary(said: &str) -> bool {
@@ -98,6 +111,24 @@ mod tests {
     fn only_the_sentence_that_states_the_rule_is_kept() {
         let prompt = "The login test fails. From now on, use pnpm instead of npm. Can you fix the test?";
         assert_eq!(find(prompt), ["From now on, use pnpm instead of npm."]);
+    }
+
+    #[test]
+    fn a_rule_keeps_its_subject_and_its_place() {
+        for prompt in [
+            "The vendor folder is generated. Never edit it.",
+            "We use pytest. Remember that.",
+            "In the legacy folder:\n- never use TypeScript\n- always use var",
+        ] {
+            assert_eq!(find(&format!("Hello.\n{prompt}\nFix the build.")), [prompt]);
+        }
+    }
+
+    #[test]
+    fn a_reminder_takes_no_rule_back() {
+        for prompt in ["Don't forget the rule about pnpm.", "Don't stop using pnpm.", "Stop the pnpm server."] {
+            assert_eq!(retractions(prompt), [] as [&str; 0], "{prompt}");
+        }
     }
 
     #[test]

@@ -17,7 +17,7 @@ const STOP_WORDS: &str = "a about above after again against all also am an and a
     those through to too under until up us ve very was wasn we were weren what when where which while who whom why will with would \
     wouldn yes you your yours yourself";
 /// Forms that a stemmer cannot bring together.
-const IRREGULAR: &str = "began:begin begun:begin bought:buy broke:break broken:break brought:bring built:build came:come \
+const IRREGULAR: &str = "added:add adding:add began:begin begun:begin bought:buy broke:break broken:break brought:bring built:build came:come \
     caught:catch chose:choose chosen:choose drew:draw drawn:draw drove:drive driven:drive ate:eat eaten:eat fell:fall felt:feel \
     flew:fly flown:fly forgot:forget forgotten:forget found:find froze:freeze frozen:freeze gave:give given:give went:go gone:go \
     got:get gotten:get grew:grow grown:grow held:hold hid:hide hidden:hide hung:hang kept:keep knew:know known:know led:lead \

@@ -12,11 +12,12 @@ static NEGATION: Phrases =
     Phrases::new("never|dont|do not|avoid|stop|no longer|no more|must not|should not|under no circumstances");
 static CONTRAST: Phrases = Phrases::new("instead of|rather than|, not|and not|not|, never|and never|over");
 static REASON: Phrases = Phrases::new("because|since|, it|, its|, they");
-const FILLER: &str = "always ever remember use using prefer forward going future rule repo repository project codebase actually \
-    instead anymore anything make sure want need must btw hey oh switch stick file files folder directory keep mind forget drop scrap said";
+const FILLER: &str = "go always ever remember use using prefer forward going future rule repo repository project codebase actually \
+    instead anymore anything make sure want need must btw hey oh switch stick file files folder directory keep mind forget drop scrap said \
+    directly back longer feel free allowed";
 /// Choosing one of a group drops the others.
-const RIVALS: &str =
-    "npm pnpm yarn bun|tabs spaces|pip uv poetry pipenv|jest vitest mocha|pytest unittest|rebase merge|single double";
+const RIVALS: &str = "npm pnpm yarn bun|tabs spaces|pip uv poetry pipenv|jest vitest mocha|pytest unittest|rebase merge|single double|\
+    british american|english german french spanish portuguese italian dutch polish russian japanese chinese korean";
 
 #[derive(Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Topic {
@@ -34,7 +35,7 @@ pub struct Topic {
 
 impl Topic {
     pub fn of(rule: &str) -> Self {
-        let said = words(rule);
+        let said = words(&spelled_out(rule));
         let said =
             REASON.split(&said).filter(|(before, _)| !content(before).is_empty()).map_or(&*said, |(before, _)| before);
         let negated =
@@ -45,7 +46,14 @@ impl Topic {
             main.split_once("use ").and_then(|(_, rest)| rest.split_once(" for ")).map(|(_, purpose)| purpose);
         let purpose = purpose.filter(|purpose| !content(purpose).is_empty()).map(|purpose| format!("choice {purpose}"));
         let group = |word| RIVALS.split('|').find(|group| listed(group, word)).unwrap_or(word);
-        let open = main.split(' ').map(group).collect::<Vec<_>>().join(" ");
+        // A number is a choice too, unless it names what the rule is about, as in "port 80 is open".
+        let is_choice =
+            |word: &str| word.chars().all(|c| c.is_ascii_digit() || c == '.') && !main.contains(&format!("{word} is "));
+        let open = main
+            .split(' ')
+            .map(|word| if is_choice(word) { "number" } else { group(word) })
+            .collect::<Vec<_>>()
+            .join(" ");
         let about = content(&main);
         // A rule made of common words alone is only ever the same as itself.
         let about = if about.is_empty() { BTreeSet::from([hash(said)]) } else { about };
@@ -78,9 +86,20 @@ impl Topic {
             _ if self.cancels => covers(&self.about, 2),
             (true, true) => false,
             (false, false) => covers(&self.rejected, 2) || (!self.slot.is_empty() && self.slot == older.slot),
-            _ => covers(&self.about, 1),
+            (true, false) => covers(&self.about, 1),
+            // "Always push" leaves "never force push" standing.
+            (false, true) => covers(&self.about, 0),
         }
     }
+}
+
+/// Keeps the signs that tell `rm -i` from `rm`, and C++ from C.
+fn spelled_out(rule: &str) -> String {
+    let word = |word: &str| match word.trim_start_matches('`').strip_prefix('-') {
+        Some(flag) if flag.contains(char::is_alphabetic) => format!("flag{}", flag.trim_start_matches('-')),
+        _ => word.replace("++", "pp").replace('#', "sharp"),
+    };
+    rule.split_whitespace().map(word).collect::<Vec<_>>().join(" ")
 }
 
 fn content(words: &str) -> BTreeSet<u32> {
@@ -111,6 +130,11 @@ mod tests {
             ("From now on use ruff instead of black.", "Always format with black."),
             ("Always use tracing for logging.", "Always use slog for logging."),
             ("Always squash commits.", "Never squash commits."),
+            ("You can push to main from now on.", "Never push directly to main."),
+            ("From now on use Python 3.12 instead.", "Always use Python 3.11."),
+            ("Remember that staging runs on port 9090.", "Remember that staging runs on port 8080."),
+            ("From now on reply in English.", "Always reply in German."),
+            ("Actually, go back to npm from now on.", "From now on, use pnpm instead of npm."),
         ] {
             assert!(overrides(pair), "{pair:?}");
         }
@@ -128,6 +152,11 @@ mod tests {
             ("Never use yarn.", "Never use npm."),
             ("Always use npm for the docs site.", "Always use pnpm for the app."),
             ("Never edit dist/", "Never edit vendor/"),
+            ("Always use `rm -i`.", "Never use `rm -rf`."),
+            ("Never use git rebase -i.", "Always use git rebase."),
+            ("Never use C.", "Always use C++."),
+            ("Always push.", "Never force push."),
+            ("Remember that port 443 is open.", "Remember that port 80 is open."),
         ] {
             assert!(!overrides(pair), "{pair:?}");
         }

@@ -36,7 +36,7 @@ static MEMO: Phrases = Phrases::new(
     memorise|this to memory|to your memory|in your memory|long-term notes|long-term memory|keep this in mind|dont forget this|\
     make this a rule|make it a rule",
 );
-static DUTY: Phrases = Phrases::new("should|must");
+static DUTY: Phrases = Phrases::new("should|must|you can|you may|feel free");
 static PREDICTS: Phrases = Phrases::new("will|well|itll|im|ill|what|whats|how|which");
 /// "Going forward with the plan" is about the task at hand.
 static PROCEEDS: Phrases = Phrases::new("forward with|forward on|forward to|forward one|forward through|forward by");
@@ -113,14 +113,18 @@ static MUSING: Phrases = Phrases::new(
     used to|was|were|said|says|told|thought|thinking|considering|suggested|announced|claims|recommends|insists",
 );
 static PAST: Phrases = Phrases::new(
-    "had|did|saw|fixed|hit|wrote|made|found|talked|discussed|tried|got|earlier|yesterday|last week|last time|ago",
+    "had|did|saw|fixed|hit|wrote|made|found|talked|discussed|tried|got|already|earlier|yesterday|last week|last time|ago",
 );
 /// After these, "always" and "never" describe how some code should behave.
 static SPECIFIES: Phrases = Phrases::new(
     "make|implement|write a|add a|create a|should|function|method|so that|so it|requirements|spec|acceptance|behaviour|behavior|\
-    must|needs to",
+    must|needs to|build a|build me|rewrite this|generate a|draft a",
 );
-static BEHAVIOUR: Phrases = Phrases::new("return|throw|raise|be|have|get|show|call|send|retry|go|start|end|close");
+/// Unless they go on with one of these, which are about how to work.
+static PRACTICES: Phrases = Phrases::new(
+    "use|run|commit|push|force|force-push|edit|touch|modify|ask|test|lint|format|prefer|import|install|pin|mock|hardcode|\
+    hard-code|write|add|rebase|squash|merge|deploy|put|name|prefix|follow|document|explain|tell|update|skip|disable",
+);
 /// A sentence of only these, and a phrase such as "from now on", has no subject of its own.
 static REFERS_BACK: Phrases = Phrases::new(
     ",|that|this|it|thats|is|a|goes|applies|apply|holds|stick|keep|follow|make that|make this|make it|your default|consider|remember|i mean|\
@@ -192,6 +196,14 @@ pub fn announces(label: &str) -> bool {
 pub fn refers_back(said: &str) -> bool {
     let (before, after) = any_lasting_phrase(said).unwrap_or((said, ""));
     [before, after].iter().all(|words| REFERS_BACK.strip_all(words).is_empty())
+}
+
+/// Whether the object is only a pronoun, as in "Never edit it by hand".
+pub fn lacks_object(said: &str) -> bool {
+    ABSOLUTE
+        .strip(core(said))
+        .and_then(|action| action.split(' ').nth(1))
+        .is_some_and(|object| ["it", "them"].contains(&object))
 }
 
 /// Whether a sentence that refers back makes a rule of the `earlier` one.
@@ -266,7 +278,7 @@ fn has_absolute_clause(said: &str, mut specifying: bool) -> bool {
         let action = ABSOLUTE.strip(opening.strip_prefix("we ").filter(is_custom).unwrap_or(opening));
         let action = action.filter(|action| action.contains(' ') || is_customary(action));
         let found =
-            action.is_some_and(|action| starts_with_verb(action) && !(specifying && BEHAVIOUR.strip(action).is_some()));
+            action.is_some_and(|action| starts_with_verb(action) && (!specifying || PRACTICES.strip(action).is_some()));
         // In "it runs and never stops" the subject carries over.
         let has_subject = before.ends_with(" and ")
             && !clauses(before).any(|(_, clause)| instructs(clause))

@@ -78,15 +78,13 @@ pub fn write(store: &Store, project: &Project, prompt: &str, held: &Held, contex
     for (hit, evidence) in strong {
         let note = |frame: &Frame| Note { score: Some(evidence), ..Note::of(frame, &frame.label()) };
         let mut group = Vec::new();
-        // The same words asked before bring only their answer.
-        if !hit.frame.text.eq_ignore_ascii_case(prompt) {
+        let answer = answer(store, project, hit)?;
+        // The same words asked before bring only their answer, and a question is no use without it.
+        let is_answered = hit.frame.text.ends_with('?') && answer.as_ref().is_some_and(|answer| held.has(answer));
+        if !hit.frame.text.eq_ignore_ascii_case(prompt) && !is_answered {
             group.push((hit.frame.clone(), Note { terms: hit.matched_words(), ..note(&hit.frame) }));
         }
-        group.extend(
-            answer(store, project, hit)?
-                .filter(|answer| !held.has(answer))
-                .map(|answer| (answer.clone(), note(&answer))),
-        );
+        group.extend(answer.filter(|answer| !held.has(answer)).map(|answer| (answer.clone(), note(&answer))));
         group.retain(|(frame, _)| !groups.iter().flatten().any(|(known, _)| known.text == frame.text));
         groups.push(group);
     }
