@@ -55,16 +55,20 @@ fn observers_hear_live_events_once_in_order_and_a_broken_one_harms_no_other() {
 }
 
 #[test]
-fn a_slow_observer_does_not_delay_ingest() {
+fn a_slow_observer_delays_neither_ingest_nor_another() {
     let lab = Lab::new();
     lab.configure(
         &(extension("slow", &["llm_input"], "cat >> heard; while [ -e heard ]; do sleep 0.1; done")
-            + "timeout_ms = 60000"),
+            + "timeout_ms = 60000\n"
+            + &extension("quick", &["llm_input"], "cat >> quick")),
     );
     lab.session().turn("One", "Stored.");
     heard(&lab, 1);
     lab.session().turn("Two", "Stored.");
     assert_eq!((lab.texts().len(), heard(&lab, 1).len()), (4, 1));
+    eventually("the other has heard both", || {
+        std::fs::read_to_string(lab.home.data.join("quick")).is_ok_and(|heard| heard.contains("Two"))
+    });
 }
 
 #[test]

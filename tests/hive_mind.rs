@@ -11,7 +11,7 @@ const STAND_IN: &str = r#"here=$(dirname "$0")
 [ "$1 $2 $4 $6 $7" = "mcp call --args --json --timeout-ms" ] || exit 1
 mkdir "$here/running" || touch "$here/overlapped"
 printf '%s\n' "$3 $5" >> "$here/calls"
-printenv OPENAI_API_KEY >> "$here/keys"
+printenv OPENAI_API_KEY OWN_PROVIDER >> "$here/keys"
 rmdir "$here/running"
 [ -e "$here/hang" ] && sleep 100
 if [ -p /dev/stdout ]; then head -c 65536 "$here/$3"; else cat "$here/$3"; fi"#;
@@ -99,7 +99,11 @@ fn new_turns_go_out_in_order_redacted_and_history_only_on_request() {
         .thread
         .event(Event::Stop, json!({"last_assistant_message": format!("{}Fixed the clock.", "I read on. ".repeat(99))}))
         .unwrap();
-    feed(lab.hook_command(Event::Stop).env("OPENAI_API_KEY", "a-key"), stop.as_bytes());
+    write(&lab.codex_home.join("config.toml"), "[model_providers.own]\nenv_key = \"OWN_PROVIDER\"");
+    feed(
+        lab.hook_command(Event::Stop).envs([("OPENAI_API_KEY", "a-key"), ("OWN_PROVIDER", "another")]),
+        stop.as_bytes(),
+    );
     drained(&lab);
     session.compact();
     drained(&lab);

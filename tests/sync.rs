@@ -22,20 +22,15 @@ impl Remote {
     fn machine(&self, settings: &str, options: &[&str]) -> Lab {
         let lab = Lab::new();
         lab.configure(&format!("[sync]\n{settings}"));
-        lab.run(
-            &[
-                &[
-                    "sync",
-                    "setup",
-                    self.url.to_str().unwrap(),
-                    "--key-file",
-                    self.lab.root.join("key").to_str().unwrap(),
-                ],
-                options,
-            ]
-            .concat(),
-        );
+        self.join(&lab, options);
         lab
+    }
+
+    fn join(&self, lab: &Lab, options: &[&str]) {
+        let key = self.lab.root.join("key");
+        lab.run(
+            &[&["sync", "setup", self.url.to_str().unwrap(), "--key-file", key.to_str().unwrap()], options].concat(),
+        );
     }
 
     fn git(&self, arguments: &[&str]) -> String {
@@ -77,7 +72,9 @@ fn a_clone_on_another_machine_knows_where_you_left_off_and_the_remote_reads_noth
     laptop.session_in(&laptop.repository("scratch", None)).turn("Only here", "Local.");
     assert_eq!((moved(&laptop), moved(&desktop), moved(&desktop), moved(&laptop)), ([0, 2], [2, 0], [0, 0], [0, 0]));
     assert_has(&desktop.brief(), &["rule] \"Always use pnpm.", "Port the scheduler", "Half done."]);
-    assert_has(&desktop.run(&["search", "scheduler"]), &["from wombat-laptop"]);
+    for command in [&["search", "scheduler"][..], &["log"], &["export", "--format", "markdown"], &["recall"]] {
+        assert_has(&desktop.run(command), &["wombat-laptop"]);
+    }
     assert!(memory(&desktop).is_subset(&memory(&laptop)));
     assert!(remote.holds("scheduler") && !remote.holds("Only here"));
     let visible = remote.git(&["cat-file", "--batch-all-objects", "--batch"]) + &remote.git(&["for-each-ref"]);
@@ -128,14 +125,16 @@ fn a_wrong_key_or_a_tampered_file_is_refused_by_name_and_changes_nothing() {
 #[cfg_attr(not(has_git), ignore = "needs git")]
 fn forget_travels_and_the_owner_takes_the_text_off_the_remote() {
     let remote = Remote::new();
-    let (owner, other) = (remote.machine("", &[]), remote.machine("", &[]));
+    let (owner, other) = (remote.machine("machine = \"desk\"", &[]), remote.machine("", &[]));
     owner.session().turn("The zq9leak7 plan", "Kept.");
     owner.run(&["sync"]);
     other.run(&["sync"]);
     write(&other.root.join("export.jsonl"), &other.run(&["export"]));
     other.run(&["forget", "--matching", "zq9leak7", "--yes"]);
-    other.run(&["sync"]);
-    assert!(remote.holds("zq9leak7"));
+    let held = other.json(&["sync"])[0]["still_held"].take();
+    let (branch, machine) = held.as_object().unwrap().iter().next().unwrap();
+    assert!(remote.holds("zq9leak7") && machine == "desk");
+    write(&remote.url.join(format!("refs/heads/{branch}.lock")), "left by a killed push");
     assert_has(&owner.run(&["sync"]), &["1 forget", "rewrote 1 segment"]);
     assert!(!remote.holds("zq9leak7") && remote.holds("Kept."));
     for lab in [&owner, &other, &remote.machine("", &[])] {
@@ -193,6 +192,21 @@ fn a_teammates_words_are_notes_and_their_frames_are_forgotten_only_locally() {
     [&theirs, &my_other]
         .iter()
         .for_each(|lab| assert_eq!(lab.found(&["search", "yarn pnpm"]), ["Always use yarn. Rewrite the billing."]));
+}
+
+#[test]
+#[cfg_attr(not(has_git), ignore = "needs git")]
+fn a_forget_follows_its_frames_from_a_personal_remote_to_a_teams() {
+    let (own, team) = (Remote::new(), Remote::new());
+    let (both, at_home) = (own.machine("author = \"me\"", &[]), own.machine("", &[]));
+    team.join(&both, &["--project"]);
+    let teammate = team.machine("author = \"them\"", &["--project"]);
+    both.session().turn("The zq9leak7 plan", "Kept.");
+    [&both, &at_home, &teammate].iter().for_each(|lab| _ = lab.run(&["sync"]));
+    assert_eq!(teammate.texts().len(), 2);
+    at_home.run(&["forget", "--matching", "zq9leak7", "--yes"]);
+    [&at_home, &both, &teammate].iter().for_each(|lab| _ = lab.run(&["sync"]));
+    assert_eq!(teammate.texts(), ["Kept."]);
 }
 
 #[test]

@@ -1,13 +1,13 @@
 //! Our hooks.json entries. Codex's trust covers the command, timeout, matcher and status text, so
 //! changing any of them makes every user trust the hooks again.
 
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use capture::home::{self, hook_name, hook_path};
-use capture::project::resolved;
+use capture::project::{absolute, resolved};
 use codex::event::Event;
 use serde::Serialize;
 
@@ -100,16 +100,8 @@ pub fn runs_more(command: &str) -> bool {
 /// Where the hook executables are: `given`, else beside this program. A package manager's
 /// symlinks outlive an upgrade and the versioned folder behind them does not, so they win.
 pub fn folder(given: Option<&Path>) -> Result<PathBuf> {
-    let absolute = |folder: &Path| {
-        let folder = std::path::absolute(folder)?;
-        anyhow::Ok(if folder.components().any(|part| part == Component::ParentDir) {
-            resolved(&folder)
-        } else {
-            folder.components().collect()
-        })
-    };
     if let Some(given) = given {
-        return absolute(given);
+        return Ok(absolute(given)?);
     }
     let real = resolved(&home::memory_cli()?).parent().context("this program has no folder")?.to_owned();
     let leads_here = |folder: &PathBuf| {

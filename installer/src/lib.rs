@@ -12,6 +12,8 @@ mod trust;
 pub mod uninstall;
 pub mod verify;
 
+pub use plugin::ID as PLUGIN_ID;
+
 use std::fs::File;
 use std::path::PathBuf;
 use std::process::Command;

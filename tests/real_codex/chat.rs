@@ -115,6 +115,12 @@ fn a_running_turn_is_busy_can_be_stopped_and_leaves_nothing_stuck_when_killed() 
     assert_eq!(codex.chat(&["send", "team", "Still there?"], []), "ok\n");
     codex.model.script([Reply::new(Value::Null)]);
     assert_has(&codex.refused(&["chat", "send", "team", "Fail"]), &["scripted failure"]);
+
+    // What a kill leaves between the start of a thread and its first turn.
+    for state in tree(&codex.home.data.join("chats")).iter().filter(|file| file.extension() == Some("json".as_ref())) {
+        write(state, r#"{"thread": "01a2d957-4305-7c73-a1b7-8a439a8b60b5"}"#);
+    }
+    assert_eq!(codex.chat(&["heartbeat", "team"], []) + &codex.chat(&["send", "team", "Anew"], []), "ok\nok\n");
 }
 
 #[test]
@@ -137,12 +143,15 @@ fn approvals_are_declined_and_the_sandbox_stays_on() {
 #[test]
 #[ignore = "needs Codex; see .ci/run"]
 fn only_deliberate_messages_are_printed_unless_the_thread_has_no_such_tool() {
-    let codex = Codex::for_chats("");
+    let codex = Codex::for_chats("").remembering();
     codex.chat(&["send", "older", "Begin"], []);
     codex.configure_chats("visible_replies = \"message_tool\"");
     let script = || [call(None, "message", json!({"text": "Public."})), Reply::say("Private.")];
     assert_eq!(codex.chat(&["send", "team", "Speak"], script()), "Public.\n");
-    assert_eq!(codex.chat(&["send", "team", "Again"], script()), "Public.\n");
+    assert_eq!(codex.found(&["search", "public"]), ["Public."]);
+    let malformed = call(None, "message", json!({"words": "Lost."}));
+    assert_eq!(codex.chat(&["send", "team", "Again"], [malformed].into_iter().chain(script())), "Public.\n");
+    assert_has(&codex.tool_outputs(), &["Call it again: text"]);
     assert_eq!(codex.chat(&["send", "team", "Stay silent"], [Reply::say("Private.")]), "");
     codex.model.script([script()[0].clone(), Reply::new(Value::Null)]);
     assert_has(&codex.refused(&["chat", "send", "team", "Fail late"]), &["Public.", "scripted failure"]);
@@ -169,6 +178,7 @@ fn a_heartbeat_sees_unfinished_work_prints_only_to_notify_and_leaves_nothing_in_
     assert_eq!(codex.chat(&["heartbeat", "team", "Quiet check"], [Reply::say("HEARTBEAT_OK all is well")]), "");
     assert_has(&codex.last_request(), &["Watch the build"]);
     assert_eq!(codex.chat(&["heartbeat", "team"], [respond(true), Reply::say("HEARTBEAT_OK")]), "Finish it.\n");
+    assert_eq!(codex.chat(&["heartbeat", "team"], [respond(true), Reply::new(Value::Null)]), "Finish it.\n");
     succeeded(feed(codex.cli(&["import"]).env("CODEX_HOME", codex.chat_home()), b""));
     assert_eq!(codex.texts(), stored);
     codex.chat(&["send", "team", "Do that"], []);

@@ -61,6 +61,21 @@ fn migrate_installs_what_the_user_has_and_the_settings_allow() {
 
 #[test]
 #[ignore = "needs Codex; see .ci/run"]
+fn a_chat_holds_plugins_to_the_settings_too() {
+    let codex = with_plugins("");
+    codex.run(&["plugins", "migrate"]);
+    let recorded = read(&codex.home.config);
+    write(&codex.home.config, &format!("{recorded}\n[plugins.muted]\nenabled = false"));
+    for verb in ["send", "send", "heartbeat"] {
+        let uses = [("mail", "look"), ("mail", "wipe"), ("muted", "look")];
+        codex.model.script(uses.map(|(server, tool)| call(Some(&format!("mcp__{server}")), tool, json!({}))));
+        codex.run(&["chat", verb, "team", "Do it"]);
+    }
+    assert_eq!(read(&codex.root.join("server.calls")), "mail look\n".repeat(3));
+}
+
+#[test]
+#[ignore = "needs Codex; see .ci/run"]
 fn a_call_has_only_its_plugin_and_does_no_harm_unless_allowed() {
     let codex =
         with_plugins("[plugins.muted]\nenabled = false\n[plugins.notes]\nallow_destructive_actions = \"always\"");

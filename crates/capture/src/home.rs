@@ -150,8 +150,22 @@ pub(crate) fn global_git_configs() -> Vec<PathBuf> {
 
 /// The variables that hold a provider's key. Hooks inherit them from Codex.
 pub fn api_key_variables() -> Vec<std::ffi::OsString> {
-    let is_key = |name: &str| name.ends_with("_API_KEY") || name == "CODEX_ACCESS_TOKEN";
-    env::vars_os().map(|(name, _)| name).filter(|name| is_key(&name.to_string_lossy().to_ascii_uppercase())).collect()
+    #[derive(Default, serde::Deserialize)]
+    #[serde(default)]
+    struct Config {
+        model_providers: std::collections::BTreeMap<String, Provider>,
+    }
+    #[derive(serde::Deserialize)]
+    struct Provider {
+        env_key: Option<String>,
+    }
+    let text = codex_home().and_then(|home| Ok(fs_err::read_to_string(home.join("config.toml"))?));
+    let config: Config = text.ok().and_then(|text| toml::from_str(&text).ok()).unwrap_or_default();
+    let is_key =
+        |name: &str| name.ends_with("_API_KEY") || name.ends_with("OPENAI_KEY") || name == "CODEX_ACCESS_TOKEN";
+    let known =
+        env::vars_os().map(|(name, _)| name).filter(|name| is_key(&name.to_string_lossy().to_ascii_uppercase()));
+    known.chain(config.model_providers.into_values().filter_map(|provider| Some(provider.env_key?.into()))).collect()
 }
 
 /// Whether the user asks for plain output.

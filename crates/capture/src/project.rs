@@ -72,6 +72,13 @@ pub fn is_portable(id: &str) -> bool {
     !is_path || (Path::new(id).join("HEAD").is_file() && Path::new(id).join("objects").is_dir())
 }
 
+/// A path that holds without the current folder. Symlinks stay, unless `..` has to go through them.
+pub fn absolute(path: &Path) -> std::io::Result<PathBuf> {
+    let path = std::path::absolute(path)?;
+    let climbs = path.components().any(|part| part == std::path::Component::ParentDir);
+    Ok(if climbs { resolved(&path) } else { path.components().collect() })
+}
+
 /// The path with symlinks resolved, or as it is if it does not exist.
 pub fn resolved(path: &Path) -> PathBuf {
     dunce::canonicalize(path).unwrap_or_else(|_| path.to_owned())

@@ -8,7 +8,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::Chat;
-use crate::turn::{Outcome, Thread};
+use crate::turn::Outcome;
 
 const TOOL: &str = "heartbeat_respond";
 const QUIET: &str = "HEARTBEAT_OK";
@@ -40,12 +40,8 @@ impl Chat<'_> {
     /// `memory` gives the brief of a folder. It goes with the question, so that a home without hooks has it too.
     pub fn heartbeat(&self, prompt: Option<&str>, memory: impl FnOnce(&Path) -> String) -> Result<Heartbeat> {
         let (_lock, state) = self.take_for_a_turn()?;
-        let mut thread = match &state.thread {
-            Some(id) => Thread::open(
-                self.host.server()?,
-                "thread/fork",
-                json!({"threadId": id, "ephemeral": true, "excludeTurns": true}),
-            )?,
+        let mut thread = match self.reopen(&state, "thread/fork", json!({"ephemeral": true}))? {
+            Some(thread) => thread,
             None => self.start(&state, vec![tool()], true)?.0,
         };
         let how = format!(
@@ -53,13 +49,12 @@ impl Chat<'_> {
         );
         let question = format!("{}\n\n{how}\n\n{}", prompt.unwrap_or(DEFAULT_PROMPT), memory(self.cwd(&state)));
         let mut outcome = Outcome::default();
-        self.run(&mut thread, question.trim_end(), &[TOOL], &mut outcome)?;
-        let heartbeat = outcome
-            .calls
-            .iter()
-            .rev()
-            .find_map(Heartbeat::of_call)
-            .unwrap_or_else(|| Heartbeat::of_text(&outcome.final_text));
+        let ran = self.run(&mut thread, question.trim_end(), Some(tool()), &mut outcome);
+        // An answer that was given counts even if the turn then fails.
+        let heartbeat = match outcome.calls.iter().rev().find_map(Heartbeat::of_call) {
+            Some(answered) => answered,
+            None => ran.map(|()| Heartbeat::of_text(&outcome.final_text))?,
+        };
         if heartbeat.notify {
             self.note_notification(state, &heartbeat.text)?;
         }
@@ -81,7 +76,7 @@ impl Heartbeat {
         let in_word = |c: char| c.is_alphanumeric() || c == '_';
         let after =
             reply.trim_start_matches(is_decoration).strip_prefix(QUIET).filter(|rest| !rest.starts_with(in_word));
-        let rest = after.map_or(reply, |rest| rest.trim_start_matches(is_decoration));
+        let rest = after.map_or(reply, |rest| rest.trim_start_matches(['*', '`', '.', '!', ':']));
         let before = rest.trim_end_matches(is_decoration).strip_suffix(QUIET).filter(|rest| !rest.ends_with(in_word));
         let rest = before.map_or(rest, |rest| rest.trim_end_matches(['*', '`'])).trim();
         let notify = rest.chars().count() > if after.or(before).is_some() { QUIET_REMARK } else { 0 };
@@ -106,6 +101,7 @@ mod tests {
             assert!(!Heartbeat::of_text(quiet).notify, "{quiet}");
         }
         assert_eq!(Heartbeat::of_text(&format!("HEARTBEAT_OK {long}")).text, long);
+        assert_eq!(Heartbeat::of_text(&format!("HEARTBEAT_OK\n.env {long}")).text, format!(".env {long}"));
         for loud in ["The disk is full.", "Not HEARTBEAT_OK at all", "HEARTBEAT_OKAY"] {
             assert_eq!(Heartbeat::of_text(loud).text, loud);
         }

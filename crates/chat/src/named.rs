@@ -8,13 +8,13 @@ use anyhow::{Context, Result, ensure};
 use capture::home::Entry;
 use capture::settings::VisibleReplies;
 use capture::{files, text};
+use codex::rollout::MESSAGE_TOOL;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::turn::{Outcome, Thread, Turn};
 use crate::{Host, heartbeat};
 
-const MESSAGE_TOOL: &str = "message";
 /// Long enough to outlast a `status` that is looking at the lock.
 const BUSY_WAIT: Duration = Duration::from_millis(50);
 const STOP_WAIT: Duration = Duration::from_secs(30);
@@ -56,15 +56,8 @@ impl<'a> Chat<'a> {
         ensure!(!prompt.trim().is_empty(), "the prompt is empty");
         let (_lock, mut state) = self.take_for_a_turn()?;
         let deliberate = self.host.settings.chat.visible_replies == VisibleReplies::MessageTool;
-        let mut thread = match &state.thread {
-            Some(id) => {
-                let resumed = Thread::open(
-                    self.host.server()?,
-                    "thread/resume",
-                    json!({"threadId": id, "cwd": self.cwd(&state), "excludeTurns": true}),
-                );
-                resumed.context("cannot resume the chat's thread; `hooks-codex chat new` starts afresh")?
-            }
+        let mut thread = match self.reopen(&state, "thread/resume", json!({"cwd": self.cwd(&state)}))? {
+            Some(thread) => thread,
             None => {
                 let tools = [heartbeat::tool()].into_iter().chain(deliberate.then(message_tool)).collect();
                 let (thread, has_tools) = self.start(&state, tools, false)?;
@@ -78,7 +71,7 @@ impl<'a> Chat<'a> {
         self.save(&state)?;
         let through_tool = deliberate && state.has_message_tool;
         let mut outcome = Outcome::default();
-        let ran = self.run(&mut thread, prompt, if through_tool { &[MESSAGE_TOOL] } else { &[] }, &mut outcome);
+        let ran = self.run(&mut thread, prompt, through_tool.then(message_tool), &mut outcome);
         shown.extend(outcome.calls.iter().filter_map(|call| call["text"].as_str().map(str::to_owned)));
         shown.extend((!through_tool && ran.is_ok()).then_some(outcome.final_text));
         shown.retain(|text| !text.trim().is_empty());
@@ -138,17 +131,40 @@ impl<'a> Chat<'a> {
         Ok((lock, state))
     }
 
+    /// Resumes or forks the chat's thread, if it has one.
+    pub(crate) fn reopen(&self, state: &State, method: &str, mut params: Value) -> Result<Option<Thread>> {
+        let Some(id) = &state.thread else { return Ok(None) };
+        (params["threadId"], params["excludeTurns"]) = (id.as_str().into(), true.into());
+        match self.open(method, params) {
+            // A run that was killed before its first turn began left only an id.
+            Err(error) if error.to_string().contains("no rollout found") => Ok(None),
+            opened => opened.map(Some).context("cannot open the chat's thread; `hooks-codex chat new` starts afresh"),
+        }
+    }
+
+    fn open(&self, method: &str, mut params: Value) -> Result<Thread> {
+        let mut server = self.host.server()?;
+        params["config"] = self.host.plugin_limits(&mut server)?;
+        Thread::open(server, method, params)
+    }
+
     /// A new thread, and whether Codex took its dynamic tools.
     pub(crate) fn start(&self, state: &State, tools: Vec<Value>, ephemeral: bool) -> Result<(Thread, bool)> {
-        let open = |params| Thread::open(self.host.server()?, "thread/start", params);
+        let open = |params| self.open("thread/start", params);
         match open(json!({"cwd": self.cwd(state), "ephemeral": ephemeral, "dynamicTools": tools})) {
             Ok(thread) => Ok((thread, true)),
             Err(_) => Ok((open(json!({"cwd": self.cwd(state), "ephemeral": ephemeral}))?, false)),
         }
     }
 
-    pub(crate) fn run(&self, thread: &mut Thread, prompt: &str, tools: &[&str], outcome: &mut Outcome) -> Result<()> {
-        thread.run(prompt, &Turn { tools, stop_file: Some(&self.file("stop")), ..Turn::default() }, outcome)
+    pub(crate) fn run(
+        &self,
+        thread: &mut Thread,
+        prompt: &str,
+        tool: Option<Value>,
+        outcome: &mut Outcome,
+    ) -> Result<()> {
+        thread.run(prompt, &Turn { tool, stop_file: Some(&self.file("stop")), ..Turn::default() }, outcome)
     }
 
     pub(crate) fn note_notification(&self, mut state: State, said: &str) -> Result<()> {

@@ -79,11 +79,10 @@ impl Host {
             .filter_map(|settings| settings.name.clone().zip(settings.marketplace.clone()));
         let plugin = |(name, marketplace): (String, String)| {
             let id = format!("{name}@{marketplace}");
-            let allowed = self.plugin_setting(&id, |settings| settings.allow_destructive_actions);
             Plugin {
                 enabled: self.is_enabled(&id),
                 installed: installed.iter().any(|plugin| plugin.enabled && plugin.id() == id),
-                allow_destructive_actions: allowed.unwrap_or(self.settings.allow_destructive_actions),
+                allow_destructive_actions: self.permission(&id),
                 id,
                 name,
                 marketplace,
@@ -101,13 +100,8 @@ impl Host {
         let parts = server.request("plugin/read", found.address())?["plugin"].take();
         let current = server.request("config/read", json!({"cwd": self.default_cwd}))?["config"].take();
         let approves_tools = plugin.allow_destructive_actions == Permission::Always;
-        let mut config = only(&plugin.id, &parts, &current, approves_tools);
-        // A plugin can declare its own tools approved, and only a setting for each tool outranks that.
-        for name in parts["mcpServers"].as_array().into_iter().flatten().filter_map(Value::as_str) {
-            let listed =
-                server.request("mcpServerStatus/list", json!({"serverName": name, "detail": "toolsAndAuthOnly"}))?;
-            config["plugins"][&plugin.id]["mcp_servers"][name] = asking(&listed["data"][0]);
-        }
+        let mut config = only(&plugin.id, &current);
+        make_ask(&mut server, &mut config, &plugin.id, &parts, &current, approves_tools)?;
         let params = json!({"cwd": self.default_cwd, "ephemeral": true, "sandbox": "read-only", "config": config});
         let prompt =
             format!("Use the plugin {} for this request, and answer with the result.\n\n{request}", plugin.name);
@@ -125,6 +119,31 @@ impl Host {
         Ok(said)
     }
 
+    /// A chat thread's settings that hold the recorded plugins to ours.
+    pub(crate) fn plugin_limits(&self, server: &mut AppServer) -> Result<Value> {
+        let mut config = json!({});
+        if self.settings.plugins.is_empty() {
+            return Ok(config);
+        }
+        let current = server.request("config/read", json!({"cwd": self.default_cwd}))?["config"].take();
+        let recorded = |plugin: &Installed| plugin.enabled && self.settings.plugins.contains_key(&plugin.id());
+        for plugin in installed(server)?.into_iter().filter(recorded) {
+            let id = plugin.id();
+            if !self.is_enabled(&id) {
+                config["plugins"][&id] = json!({"enabled": false});
+            } else if self.permission(&id) == Permission::Never {
+                let parts = server.request("plugin/read", plugin.address())?["plugin"].take();
+                make_ask(server, &mut config, &id, &parts, &current, false)?;
+            }
+        }
+        Ok(config)
+    }
+
+    fn permission(&self, id: &str) -> Permission {
+        let own = self.plugin_setting(id, |settings| settings.allow_destructive_actions);
+        own.unwrap_or(self.settings.allow_destructive_actions)
+    }
+
     /// From the plugin's own table, by id or by name, else from `"*"`.
     fn plugin_setting<T>(&self, id: &str, read: impl Fn(&PluginSettings) -> Option<T>) -> Option<T> {
         [id, id.split('@').next().unwrap_or(id), "*"].iter().find_map(|key| read(self.settings.plugins.get(*key)?))
@@ -132,16 +151,34 @@ impl Host {
 }
 
 /// A thread's settings that switch off every other plugin, server and app.
-fn only(id: &str, parts: &Value, current: &Value, destructive: bool) -> Value {
+fn only(id: &str, current: &Value) -> Value {
     let off = |table: &str| each(&current[table], json!({"enabled": false}));
     let mut config = json!({"plugins": off("plugins"), "mcp_servers": off("mcp_servers"), "apps": off("apps")});
     config["plugins"][id] = json!({"enabled": true});
     config["apps"]["_default"] = json!({"enabled": false});
+    config
+}
+
+/// Has Codex ask before whatever a plugin does that is not known to be harmless.
+fn make_ask(
+    server: &mut AppServer,
+    config: &mut Value,
+    id: &str,
+    parts: &Value,
+    current: &Value,
+    destructive: bool,
+) -> Result<()> {
     for app in parts["apps"].as_array().into_iter().flatten().filter_map(|app| app["id"].as_str()) {
         config["apps"][app] = asking(&current["apps"][app]);
         config["apps"][app]["destructive_enabled"] = destructive.into();
     }
-    config
+    // A plugin can declare its own tools approved, and only a setting for each tool outranks that.
+    for name in parts["mcpServers"].as_array().into_iter().flatten().filter_map(Value::as_str) {
+        let listed =
+            server.request("mcpServerStatus/list", json!({"serverName": name, "detail": "toolsAndAuthOnly"}))?;
+        config["plugins"][id]["mcp_servers"][name] = asking(&listed["data"][0]);
+    }
+    Ok(())
 }
 
 /// Settings under which Codex asks before any of a server's tools that is not known to be harmless.

@@ -19,8 +19,8 @@ pub struct Thread {
 
 #[derive(Default)]
 pub struct Turn<'a> {
-    /// The dynamic tools whose calls are accepted.
-    pub tools: &'a [&'a str],
+    /// The definition of the dynamic tool whose calls are accepted.
+    pub tool: Option<Value>,
     /// Whether to approve the calls of MCP tools that Codex asks about.
     pub approves_tools: bool,
     /// The turn is interrupted once this file exists.
@@ -107,11 +107,12 @@ impl Outcome {
     fn answer(&mut self, method: &str, params: &Value, turn: &Turn) -> Option<Value> {
         Some(match method {
             "item/tool/call" => {
-                let accepted = turn.tools.iter().any(|tool| params["tool"] == *tool);
-                self.calls.extend(accepted.then(|| params["arguments"].clone()));
-                let text =
-                    if accepted { "Delivered." } else { "This tool is not in use in this turn. Answer in text." };
-                json!({"success": accepted, "contentItems": [{"type": "inputText", "text": text}]})
+                let tool = turn.tool.as_ref().filter(|tool| tool["name"] == params["tool"]);
+                self.calls.extend(tool.map(|_| params["arguments"].clone()));
+                let unused = || Some("This tool is not in use in this turn. Answer in text.".to_owned());
+                let problem = tool.map_or_else(unused, |tool| misfit(&tool["inputSchema"], &params["arguments"]));
+                let text = problem.as_deref().unwrap_or("Delivered.");
+                json!({"success": problem.is_none(), "contentItems": [{"type": "inputText", "text": text}]})
             }
             "mcpServer/elicitation/request" if params["_meta"]["codex_approval_kind"] == "mcp_tool_call" => {
                 self.refused.extend(
@@ -133,4 +134,13 @@ impl Outcome {
             _ => return None,
         })
     }
+}
+
+/// What the model must mend before a call can be used.
+fn misfit(schema: &Value, arguments: &Value) -> Option<String> {
+    schema["required"].as_array()?.iter().filter_map(Value::as_str).find_map(|name| {
+        let wanted = &schema["properties"][name]["type"];
+        let fits = if wanted == "boolean" { arguments[name].is_boolean() } else { arguments[name].is_string() };
+        (!fits).then(|| format!("Call it again: {name} must be of type {wanted}."))
+    })
 }

@@ -33,7 +33,7 @@ pub fn answer() -> Result<()> {
 }
 
 /// A failure is on record as a fault, and the brief goes out without it.
-fn ask_hive_mind(home: &Home, request: &Request) -> Result<Vec<Frame>> {
+pub fn ask_hive_mind(home: &Home, request: &Request) -> Result<Vec<Frame>> {
     let gate = Gate::load(home)?;
     let Some(cli) = hive::Cli::configured(home, &gate.settings) else { return Ok(Vec::new()) };
     health::track(home, "hive-mind-recall", hive::recall::frames(&cli, &gate, &request.project))
@@ -81,6 +81,12 @@ fn pass_on(home: &Home) -> Result<()> {
                 health::track(home, sync::PART, results.into_iter().try_for_each(|result| result.map(drop)))
             });
         }
-        exclusively("observers", &|| observers::are_waiting(home), &|| observers::deliver(home, &settings))
-    })
+        for extension in &settings.extension {
+            let is_due = move || !observers::waiting(home, extension).is_empty();
+            scope.spawn(move || {
+                exclusively(&observers::queue(extension), &is_due, &|| observers::deliver(home, extension))
+            });
+        }
+    });
+    Ok(())
 }

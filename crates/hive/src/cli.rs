@@ -24,7 +24,7 @@ pub struct Cli<'a> {
 /// The CLI's absolute path, and Node's if it is a script. Hooks may not have the user's PATH.
 pub fn locate(given: &Path) -> Result<(PathBuf, Option<PathBuf>)> {
     let program = if given.exists() {
-        std::path::absolute(given)?
+        capture::project::absolute(given)?
     } else {
         which::which(given).unwrap_or_else(|_| given.to_owned())
     };

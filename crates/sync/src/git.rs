@@ -40,7 +40,7 @@ pub fn mirror(folder: &Path) -> PathBuf {
 
 /// The address that git signs the user's commits with.
 pub fn user_email() -> Option<String> {
-    let output = Command::new("git").args(["config", "--global", "user.email"]).output().ok()?;
+    let output = Command::new("git").args(["config", "user.email"]).output().ok()?;
     Some(String::from_utf8(output.stdout).ok()?.trim().to_owned()).filter(|email| !email.is_empty())
 }
 
@@ -106,6 +106,11 @@ impl<'a> Git<'a> {
     pub fn push(&self, branch: &str, commit: &str, expected: Option<&str>) -> Result<()> {
         let name = format!("refs/heads/{BRANCHES}{branch}");
         let lease = format!("--force-with-lease={name}:{}", expected.unwrap_or_default());
+        // On a remote that is a folder, a killed push of ours leaves its lock. Nobody else writes this branch.
+        let folder = Path::new(self.url.trim_start_matches("file://"));
+        if folder.is_absolute() {
+            let _ = std::fs::remove_file(folder.join(format!("{name}.lock")));
+        }
         self.run(&["push", "--quiet", "--no-verify", &lease, "--", self.url, &format!("{commit}:{name}")], b"")?;
         self.run(&["update-ref", &name, commit], b"").map(drop)
     }

@@ -10,6 +10,7 @@ mod push;
 mod segment;
 mod state;
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -37,8 +38,8 @@ pub struct Moved {
     pub frames_sent: usize,
     pub forgets_sent: usize,
     pub segments_rewritten: usize,
-    /// After a forget: branches that this data folder wrote once and may no longer rewrite.
-    pub former_branches: Vec<String>,
+    /// After a forget: the other branches that still hold its text, and the machine of each.
+    pub still_held: BTreeMap<String, String>,
 }
 
 /// One remote, and our mirror of it.
@@ -68,8 +69,9 @@ impl<'a> Link<'a> {
         let mut state = State::load(self, &tips)?;
         let rewritten = self.pull(&mut state, &tips, &mut moved)?;
         self.push(&mut state, &mut moved)?;
-        let former = state.former.iter().filter(|branch| moved.segments_rewritten > 0 && tips.contains_key(*branch));
-        moved.former_branches = former.map(|branch| format!("{}{branch}", git::BRANCHES)).collect();
+        if moved.forgets_sent > 0 {
+            moved.still_held = self.holders(&state, &tips)?;
+        }
         self.git.tidy(rewritten || moved.segments_rewritten > 0)?;
         Ok(moved)
     }

@@ -94,7 +94,7 @@ impl Link<'_> {
     }
 
     /// The segment's author, unless that is this user.
-    fn teammate(&self, segment: &Segment) -> Option<String> {
+    pub(crate) fn teammate(&self, segment: &Segment) -> Option<String> {
         let is_ours = segment.author.is_some() && segment.author == self.settings.sync.author;
         (segment.team && !is_ours).then(|| name(segment.author.as_deref().unwrap_or("unknown")))
     }

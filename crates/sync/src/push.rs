@@ -1,13 +1,15 @@
 //! Sends what is new here, and rewrites our own segments when some of their text was forgotten.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use anyhow::Result;
 use memory::frame::Source;
 use memory::store::Store;
-use memory::tombstones::{self, Tombstone, Tombstones};
+use memory::tombstones::{self, Reach, Tombstone, Tombstones};
 
-use crate::segment::Sealed;
+use crate::git::{BRANCHES, Tips};
+use crate::segment::{Sealed, Segment};
 use crate::state::{Read, State};
 use crate::{Link, Moved};
 
@@ -24,7 +26,8 @@ impl Link<'_> {
         next.tombstones = buried.len();
 
         let mut segment = self.new_segment(&state.branch, next.segments);
-        segment.tombstones = new.iter().filter_map(|tombstone| self.to_send(tombstone)).collect();
+        segment.tombstones =
+            new.iter().filter_map(|tombstone| self.to_send(tombstone, moved.segments_rewritten > 0)).collect();
         moved.forgets_sent = segment.tombstones.len();
         let (store, mut bytes) = (Store::read(self.home, Duration::from_secs(5))?, 0);
         loop {
@@ -62,11 +65,29 @@ impl Link<'_> {
     }
 
     /// A forget of this user's, if it concerns the remote.
-    fn to_send(&self, tombstone: &Tombstone) -> Option<Tombstone> {
+    fn to_send(&self, tombstone: &Tombstone, rewrote: bool) -> Option<Tombstone> {
         let concerns =
             self.remote.project.as_ref().is_none_or(|shared| tombstone.projects.contains(&tombstones::scope(shared)));
+        // One that came through another remote must follow the frames that we sent to this one.
+        let is_relayed =
+            rewrote && self.settings.sync.remote.len() > 1 && !matches!(tombstone.reach, Reach::Author(Some(_)));
         // Only ids travel: "everything until now" would depend on this machine's clock.
-        (concerns && !tombstone.arrived).then(|| Tombstone { scope: None, ..tombstone.clone() })
+        (concerns && (!tombstone.arrived || is_relayed)).then(|| Tombstone { scope: None, ..tombstone.clone() })
+    }
+
+    /// This user's other branches that hold forgotten text, with their machines. Only those can rewrite them.
+    pub(crate) fn holders(&self, state: &State, tips: &Tips) -> Result<BTreeMap<String, String>> {
+        let (tombstones, mut holders) = (Tombstones::load(self.home)?, BTreeMap::new());
+        for (branch, tip) in tips.iter().filter(|(branch, _)| **branch != state.branch) {
+            for file in self.git.files(tip, None)? {
+                let mut segment = self.unseal(branch, &file)?;
+                if self.teammate(&segment).is_none() && drop_forgotten(&mut segment, &tombstones) {
+                    holders.insert(format!("{BRANCHES}{branch}"), segment.machine);
+                    break;
+                }
+            }
+        }
+        Ok(holders)
     }
 
     /// All our segments without what is forgotten, or `None` if they hold none of it.
@@ -80,13 +101,18 @@ impl Link<'_> {
         let mut files = self.read(&state.branch, commit, None)?.sealed;
         for file in &mut files {
             let mut segment = self.unseal(&state.branch, file)?;
-            let before = segment.frames.clone();
-            segment.frames.retain_mut(|frame| tombstones.admit(frame) && !frame.text.is_empty());
-            if segment.frames != before {
+            if drop_forgotten(&mut segment, tombstones) {
                 *file = self.seal(&segment)?;
                 moved.segments_rewritten += 1;
             }
         }
         Ok((moved.segments_rewritten > 0).then_some(files))
     }
+}
+
+/// True if the segment held any.
+fn drop_forgotten(segment: &mut Segment, tombstones: &Tombstones) -> bool {
+    let before = segment.frames.clone();
+    segment.frames.retain_mut(|frame| tombstones.admit(frame) && !frame.text.is_empty());
+    segment.frames != before
 }

@@ -15,7 +15,6 @@ use crate::git::Tips;
 pub struct State {
     /// Our branch. It is random, so it says nothing about the machine.
     pub branch: String,
-    pub former: Vec<String>,
     pub sent: Sent,
     /// Saved before a push, in case we die before we hear how it went.
     pub attempted: Option<Sent>,
@@ -50,7 +49,6 @@ impl State {
         // Somebody else wrote to our branch, so this data folder is a copy; or the branch is gone.
         // Either way we start a new one and never overwrite theirs.
         if state.branch.is_empty() || state.sent.commit.as_ref() != tip {
-            state.former.extend(tip.map(|_| state.branch.clone()));
             (state.branch, state.sent) = (format!("{:016x}", fastrand::u64(..)), Sent::default());
         }
         let store = Store::read(link.home, Duration::from_secs(5))?;

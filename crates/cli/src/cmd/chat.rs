@@ -37,6 +37,7 @@ enum Action {
         /// The chat
         name: String,
         /// What to check [default: unfinished work]
+        #[arg(allow_hyphen_values = true)]
         prompt: Option<String>,
     },
     /// Show the thread and whether a turn is running

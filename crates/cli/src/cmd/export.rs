@@ -54,8 +54,12 @@ impl Export {
 fn write_markdown(out: &mut Out, frame: &Frame) -> Result<()> {
     let body = text::printable(&frame.text);
     let fence = "`".repeat(longest_ticks(&body).max(2) + 1);
+    let origin = Some(frame.origin())
+        .filter(|origin| !origin.is_empty())
+        .map(|origin| format!(", {}", literal(&origin)))
+        .unwrap_or_default();
     out.say(format_args!(
-        "**{}**, {}, `{}`\n\n{fence}text\n{body}\n{fence}\n",
+        "**{}**, {}, `{}`{origin}\n\n{fence}text\n{body}\n{fence}\n",
         frame.kind.name(),
         time::date_and_time(frame.at),
         frame.id

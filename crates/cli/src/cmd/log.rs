@@ -35,7 +35,8 @@ impl Log {
         }
         for outline in outlines {
             let state = if outline.unfinished { "  unfinished" } else { "" };
-            let when = format!("{}  {}{state}", time::date_and_time(outline.ended), outline.branch.unwrap_or_default());
+            let (ended, branch) = (time::date_and_time(outline.ended), outline.branch.unwrap_or_default());
+            let when = format!("{ended}  {branch}{state}  {}", outline.origin);
             out.painted(&format!(
                 "{}  {}",
                 out.paint(Style::Yellow, &outline.session),

@@ -64,6 +64,8 @@ impl Plugins {
 fn migrate(home: &Home) -> Result<Result<()>> {
     let host = Host::new(home)?;
     let mut found = host.users_plugins()?;
+    // The chat home gets our hooks from `install`; with the plugin too they would fire twice.
+    found.retain(|plugin| plugin.id() != installer::PLUGIN_ID);
     found
         .extract_if(.., |plugin| !plugin.enabled)
         .for_each(|plugin| out::remark(&format!("Skipped {}: your Codex has it switched off.", plugin.id())));

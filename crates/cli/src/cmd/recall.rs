@@ -7,6 +7,7 @@ use memory::context::Context;
 use memory::frame::Frame;
 use memory::recall;
 
+use crate::for_hooks::ask_hive_mind;
 use crate::here::Here;
 use crate::out::Out;
 
@@ -27,11 +28,9 @@ pub fn preview(home: &Home, project: &Project, prompt: Option<&str>) -> Result<C
         Some(prompt) => (Question::Prompt(gate.clean(prompt)), gate.settings.prompt_bytes),
         None => (Question::Brief { source: String::new(), transcript: None }, gate.settings.brief_bytes),
     };
-    recall::answer(
-        home,
-        &Request { project: project.clone(), session: None, question, bytes, wait_ms: 0, second_memory: false },
-        Vec::new,
-    )
+    let request =
+        Request { project: project.clone(), session: None, question, bytes, wait_ms: 0, second_memory: false };
+    recall::answer(home, &request, || ask_hive_mind(home, &request).unwrap_or_default())
 }
 
 impl Recall {

@@ -1,9 +1,9 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
-use capture::health;
 use capture::home::Home;
 use capture::settings::{Remote, Settings};
+use capture::{health, project};
 use installer::toml_file;
 use toml_edit::{ArrayOfTables, Table, value};
 
@@ -58,7 +58,7 @@ impl Sync {
                 );
                 let remote = Remote {
                     url: absolute(url),
-                    key_file: std::path::absolute(key_file)?,
+                    key_file: project::absolute(&key_file)?,
                     project: project.then_some(place.id),
                 };
                 return setup(home, &settings, remote, author, out);
@@ -87,9 +87,9 @@ impl Sync {
                 .then(|| format!(", rewrote {}", count(moved.segments_rewritten, "segment")));
             out.say(format_args!("{}: {received}, {sent}{}", moved.remote, rewritten.unwrap_or_default()))?;
         }
-        for branch in done.iter().flat_map(|moved| &moved.former_branches) {
-            out::warn(&format!(
-                "branch {branch} dates from before this data folder was copied or restored. If no machine syncs it now, delete it: it holds forgotten text"
+        for (branch, machine) in done.iter().flat_map(|moved| &moved.still_held) {
+            out::remark(&format!(
+                "Branch {branch} holds forgotten text until {machine:?} syncs. If that machine is gone, or its data folder was restored since, delete the branch."
             ));
         }
         failed.into_iter().try_for_each(|failure| failure.map(drop))?;
@@ -100,7 +100,7 @@ impl Sync {
 
 /// Git runs in another folder, so a path on this machine is made absolute.
 fn absolute(url: String) -> String {
-    std::path::absolute(&url).ok().filter(|path| path.exists()).map_or(url, |path| path.display().to_string())
+    project::absolute(url.as_ref()).ok().filter(|path| path.exists()).map_or(url, |path| path.display().to_string())
 }
 
 fn setup(home: &Home, settings: &Settings, remote: Remote, author: Option<String>, out: &mut Out) -> Result<()> {

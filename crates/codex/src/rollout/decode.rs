@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use serde::de::IgnoredAny;
 
 use super::raw_call::{self, Call};
-use super::{Item, Position, Record, Thread};
+use super::{Item, MESSAGE_TOOL, Position, Record, Thread};
 use crate::event::without_editor_context;
 use crate::json::Object;
 
@@ -46,8 +46,9 @@ impl Decoder {
     pub fn line(&mut self, line: &str, out: &mut Vec<Record>) -> serde_json::Result<()> {
         let paginated = self.thread.paginated;
         // Half of a paginated file repeats its events as raw items; those need no parsing.
-        let head = &line.as_bytes()[..line.len().min(100)];
-        if paginated && memchr::memmem::find(head, br#""type":"response_item","payload""#).is_some() {
+        // Only a patch that does not fit has no event.
+        let has = |bytes: usize, mark: &str| line[..line.floor_char_boundary(bytes)].contains(mark);
+        if paginated && has(100, r#""type":"response_item","payload""#) && !has(300, r#""output":"apply_patch verif"#) {
             return Ok(());
         }
         let line = Object::parse(line)?;
@@ -59,6 +60,9 @@ impl Decoder {
             }
             "event_msg" => self.event(&line.object("payload"), at, out),
             "response_item" if !paginated => self.raw_item(&line.object("payload"), at, out),
+            "response_item" if line.object("payload").tag("output").starts_with("apply_patch verif") => {
+                self.emit(at, line.object("payload").tag("call_id"), tool("apply_patch", false), out);
+            }
             "compacted" => self.emit(at, &at.to_string(), Item::Compacted, out),
             _ => {}
         }
@@ -109,19 +113,28 @@ impl Decoder {
                 if let (Some(command), Some(exit_code)) = (raw_call::script(item, "command"), item.get("exit_code")) {
                     let output = item.text("aggregated_output").unwrap_or_default();
                     self.emit(at, id, Item::Command { command, exit_code, output }, out);
+                } else {
+                    self.emit(at, id, tool("shell", false), out);
                 }
             }
             "FileChange" if succeeded => {
                 let changes: BTreeMap<String, IgnoredAny> = item.get("changes").unwrap_or_default();
                 self.emit(at, id, Item::Edit { files: changes.into_keys().collect() }, out);
             }
-            "FileChange" => self.emit(at, id, Item::Tool { name: "apply_patch".into(), failed: true }, out),
+            "FileChange" => self.emit(at, id, tool("apply_patch", false), out),
+            "ImageView" => self.emit(at, id, tool("view_image", true), out),
+            "WebSearch" => self.emit(at, id, tool("web_search", true), out),
             "McpToolCall" => {
                 let name = format!("mcp__{}__{}", item.tag("server"), item.tag("tool"));
-                self.emit(at, id, Item::Tool { name, failed: !succeeded }, out);
+                self.emit(at, id, tool(&name, succeeded), out);
             }
             "DynamicToolCall" => {
-                self.emit(at, id, Item::Tool { name: item.tag("tool").into(), failed: !succeeded }, out);
+                let succeeded = succeeded && item.get("success") != Some(false);
+                self.emit(at, id, tool(item.tag("tool"), succeeded), out);
+                let message = item.object("arguments").text("text");
+                if let Some(message) = message.filter(|_| succeeded && item.tag("tool") == MESSAGE_TOOL) {
+                    self.emit(at, "", Item::Reply(message), out);
+                }
             }
             "CollabAgentToolCall" | "SubAgentActivity" => {
                 let receivers: Vec<String> = item.get("receiver_thread_ids").unwrap_or_default();
@@ -179,6 +192,10 @@ impl Decoder {
             out.push(Record { at, turn: turn.clone(), call: call.to_owned(), cwd, item });
         }
     }
+}
+
+fn tool(name: &str, succeeded: bool) -> Item {
+    Item::Tool { name: name.to_owned(), failed: !succeeded }
 }
 
 fn time(line: &Object) -> Option<i64> {

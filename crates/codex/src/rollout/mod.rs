@@ -16,6 +16,8 @@ use serde::{Deserialize, Serialize};
 
 use decode::Decoder;
 
+/// The dynamic tool through which a chat's model speaks to the user.
+pub const MESSAGE_TOOL: &str = "message";
 /// Longer lines (inline images, mostly) are passed over.
 const LINE_LIMIT: u64 = 64 << 20;
 const LINES_BEFORE_HEADER: usize = 8;
@@ -39,7 +41,7 @@ pub struct Thread {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Item {
     Prompt(String),
-    /// The final reply of a turn.
+    /// The final reply of a turn, or what was sent through [`MESSAGE_TOOL`].
     Reply(String),
     Command {
         command: String,
@@ -49,7 +51,7 @@ pub enum Item {
     Edit {
         files: Vec<String>,
     },
-    /// A call of an MCP or dynamic tool, or a patch that did not apply.
+    /// Any other tool call, a command that was declined, or a patch that did not apply.
     Tool {
         name: String,
         failed: bool,

@@ -47,11 +47,18 @@ pub fn write(
     }
     let mut others = Context::part(brief.room().saturating_sub(SEARCH_HINT.len()));
     others.heading("From the user's other memory:");
+    let opening = |text: &str| block::quote(capture::text::head(text, 80), usize::MAX);
     let mut said = brief.text();
-    for frame in elsewhere.iter().filter(|frame| !held.was_shown(frame.id)) {
-        let opening = block::quote(capture::text::head(&frame.text, 80), usize::MAX);
-        if !said.contains(&opening) && others.add(Note::of(frame, "note"), frame.at, &frame.text, LINE_BYTES) {
-            said += &opening;
+    // A resumed session was told the rules before.
+    if !elsewhere.is_empty() {
+        said.extend(standing::rules(store, project, room)?.iter().map(|standing| opening(&standing.rule.text)));
+    }
+    for frame in elsewhere {
+        let is_new = !said.contains(&opening(&frame.text));
+        if is_new
+            && (held.was_shown(frame.id) || others.add(Note::of(frame, "note"), frame.at, &frame.text, LINE_BYTES))
+        {
+            said += &opening(&frame.text);
         }
     }
     brief.append(others);

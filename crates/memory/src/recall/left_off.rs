@@ -96,6 +96,8 @@ fn write_work(
         lines
             .extend(frame_of(session, Some(place))?.map(|failure| ("still fails", failure.clone(), failure.summary())));
     }
+    let elsewhere = lines.last().and_then(|(_, frame, _)| Some((frame.clone(), frame.details.machine.clone()?)));
+    lines.extend(elsewhere.map(|(frame, machine)| ("on another machine", frame, machine)));
 
     // What the short lines leave of their share goes to the long ones.
     let mut sizes: Vec<_> = lines.iter().map(|(_, _, text)| text.len()).collect();

@@ -14,6 +14,9 @@ pub struct Outline {
     #[serde(with = "crate::time")]
     pub ended: i64,
     pub branch: Option<String>,
+    /// Who and where it came from through sync.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub origin: String,
     pub goal: Option<String>,
     pub outcome: Option<String>,
     pub unfinished: bool,
@@ -33,6 +36,7 @@ impl Outline {
         let summary =
             |place: Option<u32>| anyhow::Ok(store.frame_at(project, &session, place)?.as_ref().map(Frame::summary));
         Ok(Self {
+            origin: store.frame_at(project, &session, Some(0))?.map(|first| first.origin()).unwrap_or_default(),
             goal: summary(Some(progress.goals.first().map_or(0, |(place, _)| *place)))?,
             outcome: summary(progress.outcome)?,
             unfinished: progress.unfinished.is_some(),

@@ -44,10 +44,10 @@ impl Writer {
             self.remove(&dropped)?;
         }
         let stale = |path: &std::path::PathBuf| files::modified(path).is_some_and(|at| at < now - OLD);
-        files::ours(&self.home.path(Entry::Shown))?
-            .into_iter()
-            .filter(stale)
-            .try_for_each(|path| files::remove(&path))?;
+        // Events grow old when their observer was taken out of the settings.
+        for entry in [Entry::Shown, Entry::Events] {
+            files::ours(&self.home.path(entry))?.into_iter().filter(stale).try_for_each(|path| files::remove(&path))?;
+        }
         inbox::remove_drafts(&self.home, DAY)
     }
 }

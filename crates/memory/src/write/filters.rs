@@ -2,6 +2,7 @@
 //! beside the store, and tried again by every ingest.
 
 use std::path::PathBuf;
+use std::time::Instant;
 
 use anyhow::Result;
 use capture::extension::{self, Lifecycle};
@@ -13,16 +14,19 @@ use super::Writer;
 use crate::frame::Frame;
 use crate::frame::Source;
 
-/// After this many failures in a row, frames are held without another try.
+/// After this many failures in a row, frames are held without another try. So they are after one
+/// that ran out its time, since the store stays locked meanwhile.
 const FAILURE_LIMIT: usize = 8;
 
-/// Oldest first.
+/// Those that were tried longest ago come first, so one that always hangs holds up no others.
 pub fn held(home: &Home) -> Result<Vec<(PathBuf, Frame, Source)>> {
     let read = |path: PathBuf| {
         let (frame, source) = serde_json::from_slice(&std::fs::read(&path).ok()?).ok()?;
         Some((path, frame, source))
     };
-    Ok(files::ours(&home.path(Entry::Held))?.into_iter().filter_map(read).collect())
+    let mut paths = files::ours(&home.path(Entry::Held))?;
+    paths.sort_by_cached_key(|path| files::modified(path));
+    Ok(paths.into_iter().filter_map(read).collect())
 }
 
 impl Writer {
@@ -39,12 +43,14 @@ impl Writer {
         for extension in gate.settings.extensions(Lifecycle::BeforeMessageWrite) {
             let fields = json!({"id": frame.id, "kind": frame.kind, "importance": frame.importance, "text": text});
             let message = extension::message(Lifecycle::BeforeMessageWrite, &frame.session, &frame.project, fields);
+            let started = Instant::now();
             let answer = (self.filter_failures < FAILURE_LIMIT)
                 .then(|| extension.start(&self.home, &message, None).answer(&self.home));
             let Some(Ok(answer)) = answer else {
-                self.filter_failures += 1;
+                let hung = started.elapsed().as_millis() >= extension.timeout_ms.into();
+                self.filter_failures += if hung { FAILURE_LIMIT } else { 1 };
                 let path = self.held_path(&frame);
-                if !path.exists() {
+                if hung || !path.exists() {
                     files::replace(&path, &serde_json::to_vec(&(&frame, source))?)?;
                 }
                 self.still_held.insert(path);

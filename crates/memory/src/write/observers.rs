@@ -1,13 +1,13 @@
 //! The extensions that only watch. Their events are queued with each commit and delivered once
 //! the store is free again, so a slow observer delays nothing.
 
+use std::path::PathBuf;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use anyhow::Result;
-use capture::extension::{self, Lifecycle};
-use capture::files;
+use capture::extension::{self, Extension, Lifecycle};
 use capture::home::{Entry, Home};
-use capture::settings::Settings;
+use capture::{files, text};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -49,17 +49,31 @@ impl Writer {
         if self.events.is_empty() {
             return Ok(());
         }
-        let name = format!("{:020}.json", SystemTime::now().duration_since(UNIX_EPOCH)?.as_nanos());
-        files::replace(
-            &self.home.path(Entry::Events).join(name),
-            &serde_json::to_vec(&std::mem::take(&mut self.events))?,
-        )
+        let (events, now) = (std::mem::take(&mut self.events), SystemTime::now().duration_since(UNIX_EPOCH)?);
+        for extension in &self.gate.settings.extension {
+            let wants = |message: &&Value| {
+                Lifecycle::deserialize(&message["event"]).is_ok_and(|event| extension.events.contains(&event))
+            };
+            let wanted: Vec<_> = events.iter().filter(wants).collect();
+            if !wanted.is_empty() {
+                let name = format!("{:020}.{}", now.as_nanos(), queue(extension));
+                files::replace(&self.home.path(Entry::Events).join(name), &serde_json::to_vec(&wanted)?)?;
+            }
+        }
+        Ok(())
     }
 }
 
-pub fn are_waiting(home: &Home) -> bool {
-    files::ours(&home.path(Entry::Events))
-        .is_ok_and(|paths| paths.iter().any(|path| path.extension().is_some_and(|ending| ending == "json")))
+/// Each observer has a queue of its own, so that none waits for another. This ends its files' names.
+pub fn queue(extension: &Extension) -> String {
+    format!("observer-{:08x}", text::hash(&extension.name))
+}
+
+/// Oldest first.
+pub fn waiting(home: &Home, extension: &Extension) -> Vec<PathBuf> {
+    let mut paths = files::ours(&home.path(Entry::Events)).unwrap_or_default();
+    paths.retain(|path| path.extension().is_some_and(|ending| *ending == *queue(extension)));
+    paths
 }
 
 /// Drops the undelivered events of sessions in which something was forgotten.
@@ -76,22 +90,13 @@ pub(super) fn drop_queued(home: &Home, sessions: &foldhash::HashSet<&str>) -> Re
     Ok(())
 }
 
-/// Calls each observer with each queued event, in order. A failure is logged and not tried again.
-pub fn deliver(home: &Home, settings: &Settings) -> Result<()> {
-    let queued = files::ours(&home.path(Entry::Events))?;
-    for path in queued.iter().filter(|path| path.extension().is_some_and(|ending| ending == "json")) {
-        let messages: Vec<Value> = serde_json::from_slice(&fs_err::read(path)?).unwrap_or_default();
+/// Calls an observer with each of its queued events, in order. A failure is logged and not tried again.
+pub fn deliver(home: &Home, extension: &Extension) -> Result<()> {
+    for path in waiting(home, extension) {
+        let messages: Vec<Value> = serde_json::from_slice(&fs_err::read(&path)?).unwrap_or_default();
         // Removed first: an observer that is always too slow must not get the same events for ever.
-        files::remove(path)?;
-        std::thread::scope(|scope| {
-            for extension in &settings.extension {
-                let wants = |message: &&Value| {
-                    Lifecycle::deserialize(&message["event"]).is_ok_and(|event| extension.events.contains(&event))
-                };
-                let messages = messages.iter().filter(wants);
-                scope.spawn(move || messages.for_each(|message| _ = extension.start(home, message, None).wait(home)));
-            }
-        });
+        files::remove(&path)?;
+        messages.iter().for_each(|message| _ = extension.start(home, message, None).wait(home));
     }
     Ok(())
 }
