@@ -96,7 +96,9 @@ pub fn signature(line: &str) -> Option<u32> {
         words.extend(chunk.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty() && !volatile(word)));
     }
     let telling = words.iter().filter(|word| word.contains(char::is_alphabetic)).count();
-    (telling >= 3 && text::mentions(&line, CUES)).then(|| text::hash(&words.join(" ")))
+    // Jest and Playwright join a suite and a test with this sign.
+    (telling + usize::from(line.contains('›')) >= 3 && text::mentions(&line, CUES))
+        .then(|| text::hash(&words.join(" ")))
 }
 
 fn candidates(output: &str) -> Vec<String> {

@@ -77,11 +77,12 @@ impl Forget {
         out.say(format_args!("Forgot {what}. Codex's own rollouts keep their copy, but no import brings it back."))?;
         let settings = Settings::load(home)?;
         let is_teammates = |frame: &Frame| frame.details.author.is_some();
+        let any_own = !(plan.rules.is_empty() && plan.frames.values().all(is_teammates));
         let elsewhere = [
             (settings.hive_mind.cli_path.is_some(), "hive-mind keeps its copy of what was forwarded."),
             (plan.frames.values().any(is_teammates), "A teammate's frames are forgotten only on this machine."),
             (
-                !settings.sync.remote.is_empty() && !(plan.rules.is_empty() && plan.frames.values().all(is_teammates)),
+                !settings.sync.remote.is_empty() && any_own,
                 "Run `hooks-codex sync` to forget it on the remote and your other machines. A git host may keep old data.",
             ),
         ];

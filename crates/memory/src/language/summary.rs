@@ -10,7 +10,7 @@ pub const BYTES: usize = 400;
 
 static DECISION: Phrases = Phrases::new(
     "decided|decision ,|decision is|we chose|i chose|ive chosen|weve chosen|settled on|opted|we agreed|agreed to|agreed on|\
-    went with|going with|lets go with|well go with|ill go with|we will use|well use|lets use|lets stick with|switched to|\
+    went with|going with|lets go with|let us go with|let us use|well go with|ill go with|we will use|well use|lets use|lets stick with|switched to|\
     switched from|we picked|i picked|we are using|standardised on|standardized on",
 );
 static FIX: Phrases = Phrases::new(

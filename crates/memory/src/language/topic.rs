@@ -12,9 +12,9 @@ static NEGATION: Phrases =
     Phrases::new("never|dont|do not|avoid|stop|no longer|no more|must not|should not|under no circumstances");
 static CONTRAST: Phrases = Phrases::new("instead of|rather than|, not|and not|not|, never|and never|over");
 static REASON: Phrases = Phrases::new("because|since|, it|, its|, they");
-const FILLER: &str = "go always ever remember use using prefer forward going future rule repo repository project codebase actually \
+const FILLER: &str = "always ever remember use using prefer forward going future rule repo repository project codebase actually \
     instead anymore anything make sure want need must btw hey oh switch stick file files folder directory keep mind forget drop scrap said \
-    directly back longer feel free allowed";
+    directly longer feel free allowed";
 /// Choosing one of a group drops the others.
 const RIVALS: &str = "npm pnpm yarn bun|tabs spaces|pip uv poetry pipenv|jest vitest mocha|pytest unittest|rebase merge|single double|\
     british american|english german french spanish portuguese italian dutch polish russian japanese chinese korean";
@@ -35,7 +35,7 @@ pub struct Topic {
 
 impl Topic {
     pub fn of(rule: &str) -> Self {
-        let said = words(&spelled_out(rule));
+        let said = words(&spelled_out(rule)).replace("go back to", "use");
         let said =
             REASON.split(&said).filter(|(before, _)| !content(before).is_empty()).map_or(&*said, |(before, _)| before);
         let negated =

@@ -37,6 +37,11 @@ static MEMO: Phrases = Phrases::new(
     make this a rule|make it a rule",
 );
 static DUTY: Phrases = Phrases::new("should|must|you can|you may|feel free");
+/// A statement that starts so asks for a change to the product.
+static PRODUCT: Phrases = Phrases::new(
+    "users|customers|visitors|guests|admins|orders|accounts|new users|new accounts|new customers|the api|the app|the endpoint|\
+    the page|the form|the button|the job|the cron|the service|the server",
+);
 static PREDICTS: Phrases = Phrases::new("will|well|itll|im|ill|what|whats|how|which");
 /// "Going forward with the plan" is about the task at hand.
 static PROCEEDS: Phrases = Phrases::new("forward with|forward on|forward to|forward one|forward through|forward by");
@@ -263,15 +268,16 @@ fn governs(said: &str, before: &str, after: &str) -> bool {
         rest.contains(' ') && rest.split(',').take(if may_state || set_off { 2 } else { 1 }).any(instructs);
     let resolve = capture::text::after_any(rest, "we will |well ").unwrap_or(rest);
     let states = may_state && rest.split(' ').count() >= 3 && !PREDICTS.occur_in(resolve) && !MUSING.occur_in(rest);
+    let states = states && PRODUCT.strip(rest).is_none();
     instructs_before || ((opens || set_off) && instructs_after) || (opens && states)
 }
 
-fn has_absolute_clause(said: &str, mut specifying: bool) -> bool {
+fn has_absolute_clause(said: &str, specifying: bool) -> bool {
     let said = &said.replace("never , ever", "never");
     let in_house = HOUSE.occur_in(said);
     let is_customary = |action: &str| CUSTOMS.strip(action).is_some();
     clauses(said).any(|(before, clause)| {
-        let opening = core(clause);
+        let (opening, specifying) = (core(clause), specifying || specifies(before));
         // "We never check it" is as often a finding as a convention.
         let is_custom =
             |rest: &&str| in_house || rest.starts_with("always use ") || ABSOLUTE.strip(rest).is_some_and(is_customary);
@@ -284,7 +290,6 @@ fn has_absolute_clause(said: &str, mut specifying: bool) -> bool {
             && !clauses(before).any(|(_, clause)| instructs(clause))
             && !core(before).is_empty();
         let doubtful = !before.is_empty() && (specifying || MUSING.occur_in(before));
-        specifying |= specifies(clause);
         found && !has_subject && !doubtful
     })
 }

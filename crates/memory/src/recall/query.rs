@@ -14,7 +14,7 @@ const WEAK: &str = "think want need like tri get go make take give tell say know
     rememb recal wonder sure good great idea tip advic someth anyth thing stuff way kind lot realli actual mayb still alreadi \
     recent current previous earlier ago last new one anoth time add implement work code file run check updat chang creat write \
     explain pleas quick bit ever fix fail test error bug pick \
-    pass wrong step show problem issu";
+    pass wrong step show problem issu unit";
 const WEAK_WEIGHT: f32 = 0.4;
 /// Of a longer query, both ends are kept.
 const END_BYTES: usize = 4_000;
