@@ -95,6 +95,26 @@ fn a_session_that_only_goes_on_keeps_the_goal_and_the_failure_until_it_passes() 
 }
 
 #[test]
+fn neither_a_question_nor_a_rule_in_between_takes_the_place_of_the_work() {
+    for prompts in [&["What does HTTP 418 mean?", "continue"][..], &["From now on use tabs."]] {
+        let lab = Lab::new();
+        let mut first = lab.session();
+        first.ask("Add CSV export");
+        first.thread.edit("export.py");
+        first.answer("Half done.");
+        for (index, prompt) in prompts.iter().enumerate() {
+            let mut session = lab.session();
+            session.ask(prompt);
+            if index + 1 == prompts.len() {
+                session.thread.edit(".editorconfig");
+            }
+            session.answer("As you wish.");
+        }
+        assert_has(&lab.brief(), &[".editorconfig", "Add CSV export", "Half done."]);
+    }
+}
+
+#[test]
 fn another_branchs_work_stays_out_and_its_rules_do_not() {
     let lab = Lab::new();
     lab.session().turn("Tidy the readme", "Tidied.");

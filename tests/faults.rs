@@ -188,6 +188,17 @@ fn repair_salvages_the_frames_around_a_damaged_page() {
 }
 
 #[test]
+fn damage_within_a_value_is_repaired_too() {
+    let lab = Lab::new();
+    lab.session().turn("Add CSV export", "It is added.");
+    lab.settle();
+    lab.database().execute("UPDATE sessions SET progress = 'garbled'", []).unwrap();
+    assert_has(&lab.refused(&["log"]), &["hooks-codex repair"]);
+    lab.run(&["repair"]);
+    assert_has(&lab.brief(), &["Add CSV export", "It is added."]);
+}
+
+#[test]
 fn a_garbled_wal_loses_nothing() {
     let lab = Lab::new();
     lab.session().turn("Before", "Stored.");

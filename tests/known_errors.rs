@@ -46,6 +46,7 @@ fn a_failure_that_the_next_session_mends_has_a_fix_until_it_is_forgotten() {
     let mut failed = lab.session();
     failed.ask("Run the app");
     failed.run("python3 app.py", 1, ERROR);
+    failed.thread.edit("schema.sql");
     failed.answer("It fails.");
     lab.settle();
     let mut mended = lab.session();
@@ -54,7 +55,7 @@ fn a_failure_that_the_next_session_mends_has_a_fix_until_it_is_forgotten() {
     mended.thread.edit("unrelated.py").command("python app.py", 0, "");
     mended.answer("It runs.");
     lab.settle();
-    assert_has(&lab.session().run("python app.py", 1, ERROR), &["ran `alembic upgrade head`"]);
+    assert_has(&lab.session().run("python app.py", 1, ERROR), &["edited schema.sql; ran `alembic upgrade head`"]);
     assert_eq!(lab.found(&["search", "--kind", "fix", "users"]).len(), 1);
     lab.run(&["forget", "--yes", "--session", &failed.thread.id]);
     assert_eq!(lab.files_holding("no such table"), [] as [&std::path::Path; 0]);

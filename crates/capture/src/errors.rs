@@ -10,19 +10,21 @@ use crate::{files, redact, text};
 
 /// A line with none of these is no error. One pass per cue keeps ordinary output cheap.
 const CUES: &str = "err|fail|fatal|panic|exception|not |n't |no such|no module|denied|refused|unable|missing|invalid|\
-    undefined|unknown|expected|received|unresolved|fault|timed out|already|assert|unused|●|›|.go:|.py:";
+    undefined|unknown|expected|received|unresolved|fault|timed out|already|assert|unused|●|.go:|.py:";
 const STRONG: &str = "error:|error[|error ts|error cs|exception:|exception in|fatal:|panic|not found|no such file|\
-    denied|cannot find|undefined|segmentation fault|refused|already in use|assertion|●|›|.go:|expected:|received:|expected `|\
+    denied|cannot find|undefined|segmentation fault|refused|already in use|assertion|●|.go:|expected:|received:|expected `|\
     [error] |execution failed|eresolve ";
 /// Lines that only say that something above them failed.
 const BOILERPLATE: &str = "could not compile|aborting due to|to rerun|test result:|make: ***|]: ***|complete log|\
     exit code|exit status|exited with|build failed|command failed|elifecycle|for more information|rust_backtrace|\
     failures:|=====|short test summary| 0 failed| 0 errors|npm err! code|npm error code|npm err! path|npm error path|\
-    build failure|compilation error|[info] |[help 1]|npm notice";
+    [info] build failure|[error] compilation error|[help 1]|npm notice";
 /// Lines that many different errors share, and what marks the line below that tells them apart.
 const HEADINGS: &str =
     "execution failed for task=> |runtime error=.go:|eresolve =Found: |│ error:=\"|nullpointerexception=.java:";
 const HEADING_REACH: usize = 8;
+/// Jest and Playwright put this between a suite and a test.
+const TEST_JOINT: &str = "›";
 const LINE_BYTES: usize = 240;
 const CANDIDATE_LIMIT: usize = 200;
 
@@ -33,7 +35,9 @@ pub fn telling_lines(output: &str) -> Vec<String> {
         let last = output.lines().rev().map(plain).filter(|line| !line.is_empty()).take(2);
         return last.collect::<Vec<_>>().into_iter().rev().collect();
     }
-    let strong = |line: &str| text::mentions(&line.to_ascii_lowercase(), STRONG) || line.contains("FAIL");
+    let strong = |line: &str| {
+        text::mentions(&line.to_ascii_lowercase(), STRONG) || line.contains("FAIL") || names_failed_test(line)
+    };
     if lines.iter().any(|line| strong(line)) {
         lines.retain(|line| strong(line));
     }
@@ -85,8 +89,10 @@ pub fn signature(line: &str) -> Option<u32> {
         let absolute = chunk.trim_start_matches(['\'', '"', '(', '`']).starts_with('/') || chunk.contains(":\\");
         let chunk = chunk.rsplit(['/', '\\']).next().filter(|_| absolute).unwrap_or(chunk);
         // The port is what tells one refused connection from another.
-        let port =
-            chunk.rsplit_once(':').filter(|_| is_about_a_port).map(|(_, port)| port.trim_end_matches(['.', ',', ':']));
+        let port = chunk
+            .rsplit_once(':')
+            .filter(|(host, _)| is_about_a_port && (!host.contains(':') || host.contains("::") || host.contains("//")))
+            .map(|(_, port)| port.trim_end_matches(['.', ',', ':']));
         let positioned = chunk.contains([':', '(', '[']) || words.last() == Some(&"line");
         let volatile = |word: &str| match word.trim_end_matches(['m', 's']).parse::<u64>() {
             Ok(_) if Some(word) == port => false,
@@ -96,15 +102,14 @@ pub fn signature(line: &str) -> Option<u32> {
         words.extend(chunk.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty() && !volatile(word)));
     }
     let telling = words.iter().filter(|word| word.contains(char::is_alphabetic)).count();
-    // Jest and Playwright join a suite and a test with this sign.
-    (telling + usize::from(line.contains('›')) >= 3 && text::mentions(&line, CUES))
-        .then(|| text::hash(&words.join(" ")))
+    let is_error = text::mentions(&line, CUES) || names_failed_test(&line);
+    (telling + usize::from(line.contains(TEST_JOINT)) >= 3 && is_error).then(|| text::hash(&words.join(" ")))
 }
 
 fn candidates(output: &str) -> Vec<String> {
     let lower = output.as_bytes().to_ascii_lowercase();
     let mut starts = BTreeSet::new();
-    for cue in CUES.split('|') {
+    for cue in CUES.split('|').chain([TEST_JOINT]) {
         let (finder, mut from) = (memmem::Finder::new(cue), 0);
         while let Some(hit) = finder.find(&lower[from..]).map(|offset| from + offset) {
             starts.insert(memrchr(b'\n', &lower[..hit]).map_or(0, |end| end + 1));
@@ -125,7 +130,8 @@ fn candidates(output: &str) -> Vec<String> {
         let lower = line.to_ascii_lowercase();
         // "FAIL" and a file or package, which any of its tests would print.
         let names_suite = (line == "FAIL" || line.starts_with("FAIL ")) && line.split(' ').count() <= 4;
-        if names_suite || lower.starts_with("warn") || text::mentions(&lower, BOILERPLATE) {
+        let is_progress = line.contains(TEST_JOINT) && !names_failed_test(&line) && !text::mentions(&lower, CUES);
+        if names_suite || is_progress || lower.starts_with("warn") || text::mentions(&lower, BOILERPLATE) {
             continue;
         }
         // Rust and Go go on below with the place, the message or the values.
@@ -153,6 +159,11 @@ fn candidates(output: &str) -> Vec<String> {
         }
     }
     found
+}
+
+/// Playwright numbers the tests that failed.
+fn names_failed_test(line: &str) -> bool {
+    line.contains(TEST_JOINT) && line.split_once(") ").is_some_and(|(number, _)| number.parse::<u16>().is_ok())
 }
 
 /// One line without colour codes.
@@ -199,7 +210,11 @@ mod tests {
                 "no lib",
             ),
             ("Error: connect ECONNREFUSED 127.0.0.1:X", "5432", "6379"),
-            ("  1) [chromium] › X.spec.ts:3:5 › works\n\n    Error: expect(received).toBe(expected)", "cart", "mail"),
+            (
+                "[1/2] [chromium] › a.spec.ts:3:5 › home loads\n  1) [chromium] › X.spec.ts:3:5 › works\n\n    Error: expect(received).toBe(expected)",
+                "cart",
+                "mail",
+            ),
             (
                 "panic: runtime error: nil pointer dereference\n\ngoroutine 1 [running]:\nmain.f()\n\t/a/X.go:9 +0x1",
                 "cart",
@@ -225,5 +240,7 @@ mod tests {
         assert_eq!(first, signature("/srv/api/db.py:97: OperationalError: no such table: users (1.2s)"));
         assert_ne!(first, signature("/srv/api/db.py:97: OperationalError: no such table: orders (1.2s)"));
         assert_eq!(signature("AssertionError"), None);
+        let at = |time| signature(&format!("{time} listen tcp :8080: bind: address already in use"));
+        assert_eq!(at("10:11:41"), at("10:11:44"));
     }
 }

@@ -16,7 +16,8 @@ pub fn only_looks(command: &str) -> bool {
     !writes
         && steps(command).iter().all(|step| match step.split_whitespace().collect::<Vec<_>>()[..] {
             ["git", "-C", _, verb, ..] | ["git", "--no-pager", verb, ..] | ["git", verb, ..] => listed(GIT_LOOKS, verb),
-            [_, "--version" | "--help"] | ["command", "-v", _] => true,
+            // One that is given by its path may be the program under work.
+            [tool, "--version" | "--help"] | ["command", "-v", tool] => !tool.contains(['/', '\\']),
             [tool, verb, ..] if listed(PACKAGE_TOOLS, program(tool)) => listed(PACKAGE_LOOKS, verb),
             [first, ..] => listed(LOOKS, &program(first).to_ascii_lowercase()),
             [] => true,

@@ -63,11 +63,12 @@ pub fn rules(frame: &Frame) -> Vec<(Id, &str)> {
 pub fn retractions(frame: &Frame) -> Vec<(Id, String)> {
     let is_own_prompt = frame.kind == Kind::Prompt && frame.details.author.is_none();
     let clauses = if is_own_prompt { rules::retractions(&frame.text) } else { Vec::new() };
-    let stated =
-        |clause: &String| rules::find(&frame.text).iter().any(|rule| Topic::of(rule).restates(&Topic::of(clause)));
+    let rules = if clauses.is_empty() { Vec::new() } else { rules::find(&frame.text) };
+    let stated: Vec<_> = rules.into_iter().map(Topic::of).collect();
+    let is_stated = |topic: Topic| stated.iter().any(|rule| rule.restates(&topic));
     clauses
         .into_iter()
-        .filter(|clause| !stated(clause))
+        .filter(|clause| !is_stated(Topic::of(clause)))
         .map(|clause| (Id::of([&*frame.id.to_string(), &clause]), clause))
         .collect()
 }

@@ -10,7 +10,7 @@ use crate::language::prompt;
 const FILE_LIMIT: usize = 16;
 const FAILING_LIMIT: usize = 4;
 const CONSTRAINT_LIMIT: usize = 4;
-const PASSED_LIMIT: usize = 8;
+const PASSED_LIMIT: usize = 32;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -19,6 +19,9 @@ pub struct Progress {
     /// Each comes with the number of its edits and commands.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub goals: Vec<(u32, u32)>,
+    /// It began with words such as "go on", which leave the goal to the session before it.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    goes_on: bool,
     /// The latest reply with any content, since the latest goal.
     pub outcome: Option<u32>,
     /// The prompt or interruption that no reply has followed.
@@ -78,6 +81,7 @@ impl Progress {
             Kind::Prompt => {
                 self.thanked = prompt::is_thanks(&frame.text);
                 self.unfinished = if self.thanked { self.unfinished } else { Some(place) };
+                self.goes_on |= self.goals.is_empty() && prompt::is_chatter(&frame.text);
                 if prompt::is_goal(&frame.text) {
                     if let [_, (_, middle), (_, latest)] = self.goals[..] {
                         self.goals.remove(if latest > middle { 1 } else { 2 });
@@ -125,6 +129,10 @@ impl Progress {
     /// Whether this session saw a command pass that failed before it.
     pub fn settles(&self, failing: &Failing) -> bool {
         failing.is_settled_by(|core| self.passed.contains(&text::hash(core)))
+    }
+
+    pub fn continues_another(&self) -> bool {
+        self.goes_on && self.goals.is_empty()
     }
 
     pub fn has_work(&self) -> bool {

@@ -16,7 +16,8 @@ const NOT_VALUES: &str = "true false null nil none undefined string str bool boo
 const PREDICATES: &str = "wrong correct incorrect invalid valid empty blank null set unset weak strong short long fine ok okay \
     secure insecure safe unsafe secret private public different same optional mandatory there here not now still too also in \
     on at a an the it that this what known unknown shown hidden sent kept lost right bad good old new gone visible \
-    plaintext present absent necessary important sensitive random unique stale login me you them us none true false";
+    plaintext present absent necessary important sensitive random unique stale login me you them us none true false \
+    never always but when with by from if";
 
 #[derive(PartialEq)]
 enum Name {
@@ -95,6 +96,8 @@ pub fn assignment<'a>(hit: &Hit<'a>) -> Option<&'a str> {
         return Some(whole);
     }
     let found = match strength {
+        // Short ones are patterns, not personal access tokens.
+        Name::Weak if hit.literal == "_pat" => secret.len() >= 20 && is_lone_secret(secret),
         Name::Weak if quoted => {
             secret.len() >= 8 && !secret.contains(' ') && (secret.len() >= 16 || looks_random(secret))
         }
@@ -145,16 +148,18 @@ fn tabulated<'a>(name: &str, rest: &'a str) -> Option<&'a str> {
 /// Terraform's `variable "db_password" { default = "…" }`.
 fn variable_default<'a>(name: &str, lead: &str, rest: &'a str) -> Option<&'a str> {
     let body = rest.strip_prefix("\" {").filter(|_| lead.ends_with("variable \""))?.split('}').next()?;
-    let (secret, quoted) = value(body.split_once("default")?.1.trim_start_matches([' ', '=']))?;
-    (quoted && classify(name).is_some() && !is_placeholder(secret)).then_some(secret)
+    let (secret, quoted) =
+        value(body.split("default").skip(1).find_map(|rest| rest.trim_start().strip_prefix('='))?.trim_start())?;
+    (quoted && (classify(name)? == Name::Strong || is_lone_secret(secret)) && !is_placeholder(secret)).then_some(secret)
 }
 
 /// A word that is taken for a password where only its place suggests one.
 pub fn is_lone_secret(word: &str) -> bool {
-    word.len() >= 6
+    word.len() >= 8
         && looks_random(word)
-        && !word.contains([' ', ':', '='])
+        && !word.contains([' ', ':', '=', '.'])
         && !word.starts_with(['/', '#'])
+        && !(word.contains('-') && !word.contains(char::is_lowercase))
         && !is_code(word)
         && !is_placeholder(word)
         && !names_an_algorithm(word)
@@ -219,24 +224,27 @@ pub fn prose<'a>(hit: &Hit<'a>) -> Option<&'a str> {
     if is_placeholder(secret) || (is_code(secret) && !(quoted && is_password && stated.is_some())) {
         return None;
     }
-    let word = secret.to_ascii_lowercase();
     let clause = stated.and_then(|stated| stated.split(['\n', '.', ',', ';']).next());
-    if let Some(phrase) =
-        clause.filter(|_| hit.literal == "passphrase" && !quoted).and_then(|clause| several_words(clause, false))
-        && phrase.split(' ').skip(1).all(|word| !listed(PREDICATES, word) && !listed("but when with by from if", word))
-    {
+    let phrase =
+        clause.filter(|_| hit.literal == "passphrase" && !quoted).and_then(|clause| several_words(clause, false));
+    // "Correct horse battery staple" opens with a word that could describe it.
+    if let Some(phrase) = phrase.filter(|phrase| !phrase.trim_start_matches("correct ").split(' ').any(describes)) {
         return Some(phrase);
     }
-    let describes = listed(PREDICATES, &word)
-        || ["ed", "ing", "ly", "ble", "sensitive"].iter().any(|ending| word.ends_with(ending));
+    let word = secret.to_ascii_lowercase();
     let is_number = secret.bytes().all(|byte| byte.is_ascii_digit());
     let found = match is_password {
         true if quoted => stated.is_some() || rest.starts_with("to ") || looks_random(secret),
         true if looks_random(secret) => secret.len() >= 6 && !names_an_algorithm(secret),
-        true => stated.is_some() && secret.len() >= 4 && (is_number || (ends_clause && !describes)),
+        true => stated.is_some() && secret.len() >= 4 && (is_number || (ends_clause && !describes(&word))),
         false => secret.len() >= 12 && !word.ends_with("-encoded") && !secret.contains(' ') && looks_random(secret),
     };
     found.then_some(secret)
+}
+
+/// Whether a word says something about a password rather than being one.
+fn describes(word: &str) -> bool {
+    listed(PREDICATES, word) || ["ed", "ing", "ly", "ble", "sensitive"].iter().any(|ending| word.ends_with(ending))
 }
 
 /// The value that `text` starts with, and whether it was quoted.

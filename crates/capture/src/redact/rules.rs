@@ -76,7 +76,7 @@ pub const RULES: &[Rule] = &[
         match_case: false,
         find: header,
         samples: "-H 'Authorization: Basic «dXNlcjpwYXNz»'\n{\"authorization\": \"«a1b2c3d4e5f6»\"}\nsend Bearer «mF_9.B5f-4.1JqM»\n\
-            Cookie: «sid=38afes7a8; theme=dark»",
+            Cookie: «sid=38afes7a8; theme=dark»\nCookie: «Path=/; sid=38afes7a8»",
         counter_samples: "Authorization: Bearer $TOKEN\nuse bearer authentication\nauthorization: who may do what\ncookie: too large",
     },
     Rule {
@@ -110,15 +110,16 @@ pub const RULES: &[Rule] = &[
             DB_PASSWORD=«/k9Xq.2mZp»\nSMTP_PW=«hunter2»\nrequirepass «hunter2»\n/maps?key=«k8Jd3Hs9Qw2L»&q=x\n\
             {\"name\": \"DB_PASSWORD\", \"value\": \"«swordfish»\"}\n<add key=\"ApiKey\" value=\"«k8Jd3Hs9»\" />\n\
             define('DB_PASSWORD', '«hunter2»');\naws configure set aws_secret_access_key «k8Jd3Hs9Qw2L»\n\
-            gh secret set DEPLOY_TOKEN --body «k8Jd3Hs9Qw2L»\nGH_PAT=«k8Jd3Hs9Qw2L»\nkeytool -storepass «hunter2» -list\n\
+            gh secret set DEPLOY_TOKEN --body «k8Jd3Hs9Qw2L»\nGH_PAT=«k8Jd3Hs9Qw2Lk8Jd3Hs9»\nkeytool -storepass «hunter2» -list\n\
             | password | «k8Jd3Hs9» |\npassword - «k8Jd3Hs9»\nSecret access key\t«k8Jd3Hs9Qw2L»\n\
-            variable \"db_password\" { default = \"«hunter2»\" }",
+            variable \"db_password\" { description = \"The default one\" default = \"«hunter2»\" }",
         counter_samples: "password: String,\nlet token = lexer.next();\nmax_tokens=4096\nPASSWORD_FILE=/run/secrets/db\n\
             password = os.environ[\"DB\"]\nAPI_KEY=$OPENAI_API_KEY\nprimary_key: user_id\nPWD=/home/dev\nif password == other {\n\
             password: it must be hashed\nconnect(password=password)\nthe --password flag\nauthor: someone1234\n\
             token_type: \"bearer\"\ntests pass: 12\ncache_key: 4ac4ed93414c5ff4d7f4ee375779d10b189d5884\nsrc/auth/token.rs:120:9\n\
             password: req.body.password\nfields = [\"password\", \"email\"]\ntest_auth.py::test_password: FAILED\nset DB_PASSWORD first\nthe key: value form\n\
-            DB_PATH=data1.db\n| password | varchar(64) |\npassword - at least 12 characters\ngcc -pass-exit-codes main.c",
+            DB_PATH=data1.db\n| password | varchar(64) |\npassword - at least 12 characters\ngcc -pass-exit-codes main.c\n\
+            ok app/password\t0.012s\nreset password - JIRA-1234\nFILE_PAT=*.tar.gz\nvariable \"enable_auth\" { default = \"oidc\" }",
     },
     Rule {
         literals: "password|passphrase|passcode|passwd|token|secret|key|creds|credentials",
@@ -130,23 +131,24 @@ pub const RULES: &[Rule] = &[
         counter_samples: "the password is hashed with bcrypt\nthe password is wrong.\nadd a password reset page\n\
             the key is user_id\nthe password is stored in config/db.yml\nsend the password to the server\n\
             the password is case-sensitive\nthe secret is base64-encoded\nthe password hashing is argon2id\nthe token fix is 4ac4ed93414c5ff4d7f4ee375779d10b189d5884\n\
-            the passphrase is read from stdin\nthe password's length is checked",
+            the passphrase is read from stdin\nthe password's length is checked\nthe passphrase is never written anywhere",
     },
     Rule {
-        literals: " as the pass| as my pass| as a pass| as pass",
+        literals: " as the password| as my password| as password| as the passphrase",
         match_case: false,
         find: |hit| {
             Some(hit.before.rsplit(' ').next()?.trim_matches(['"', '\'', '`'])).filter(|word| is_lone_secret(word))
         },
         samples: "use «k8Jd3Hs9» as the password",
-        counter_samples: "use the token as the password\nuse argon2id as the password hash",
+        counter_samples: "use the token as the password\nuse argon2id as the password hash\nmark testLogin2 as passed",
     },
     Rule {
         literals: "log in|login|sign in",
         match_case: false,
         find: user_and_password,
         samples: "log in with admin / «k8Jd3Hs9»\nuse admin / «k8Jd3Hs9» to log in\nlogin: me@example.com / «k8Jd3Hs9»",
-        counter_samples: "log in with google / oauth2\nthe login / signup page\nlogin takes 200 / 1500ms",
+        counter_samples: "log in with google / oauth2\nthe login / signup page\nlogin takes 200 / 1500ms\n\
+            login works on macOS / Windows11",
     },
 ];
 
@@ -202,7 +204,7 @@ fn header<'a>(hit: &Hit<'a>) -> Option<&'a str> {
         return cookies[run(cookies, "_-.").len()..]
             .starts_with('=')
             .then_some(cookies)
-            .filter(|_| after_any(cookies, "SameSite=|Path=|Max-Age=").is_none());
+            .filter(|_| cookies.contains(';') || !cookies.starts_with("SameSite="));
     }
     let scheme = run(field, "-");
     if listed("bearer basic token apikey api-key negotiate ntlm bot", &scheme.to_ascii_lowercase()) {
@@ -230,10 +232,11 @@ fn login<'a>(hit: &Hit<'a>) -> Option<&'a str> {
 
 /// "admin / X" on a line about logging in.
 fn user_and_password<'a>(hit: &Hit<'a>) -> Option<&'a str> {
-    let parts = [hit.rest.lines().next()?, hit.before.rsplit('\n').next()?];
-    let (user, rest) = parts.into_iter().find_map(|part| part.split_once(" / "))?;
+    let pair = after_any(hit.after(), " with | as |: ")
+        .or_else(|| Some(hit.before.strip_suffix(" to ")?.rsplit_once("use ")?.1))?;
+    let (user, rest) = pair.split_once(" / ")?;
     let password = value(rest)?.0.trim_end_matches('.');
-    (user.ends_with(char::is_alphabetic) && password.len() >= 8 && is_lone_secret(password)).then_some(password)
+    (!user.contains(char::is_whitespace) && is_lone_secret(password)).then_some(password)
 }
 
 /// Flags that carry a password only for certain programs.
@@ -249,7 +252,7 @@ fn short_flag<'a>(hit: &Hit<'a>) -> Option<&'a str> {
             word(hit.after().trim_start_matches(' '))
         }
         " -P " if mentions(command, "sqlcmd|mosquitto|bcp ") => word(hit.after()),
-        " -w " if command.contains("ldap") => word(hit.after()),
+        " -w " if mentions(command, "ldapsearch|ldapadd|ldapmodify|ldapdelete|ldapwhoami") => word(hit.after()),
         " -b " | " --cookie " if command.contains("curl") => {
             Some(value(hit.after())?.0).filter(|cookies| cookies.contains('='))
         }

@@ -35,6 +35,7 @@ fn secrets_that_span_lines_go_whole() {
         "- name: DB_PASSWORD\n  value: «swordfish»\nprivate_key: |\n  «hunter2\n  second»\nuser: me",
         "{\"password\":\n  \"«hunter2»\"}",
         "Password:\n«k8Jd3Hs9»\nthanks",
+        "Update the secret:\nk8s/prod/app.yaml",
         "password:\n  min_length: 12",
         "let key: PKey<Private> = load(); and the rest",
         "ssh -i <private key> says -----BEGIN PRIVATE KEY----- is missing",

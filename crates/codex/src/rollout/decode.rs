@@ -12,6 +12,7 @@ use crate::json::Object;
 
 /// Bounds the calls that wait for an output which never comes.
 const OPEN_CALL_LIMIT: usize = 64;
+const PATCH_REFUSED: &str = "apply_patch verification failed";
 
 pub struct Decoder {
     pub thread: Thread,
@@ -48,7 +49,7 @@ impl Decoder {
         // Half of a paginated file repeats its events as raw items; those need no parsing.
         // Only a patch that does not fit has no event.
         let has = |bytes: usize, mark: &str| line[..line.floor_char_boundary(bytes)].contains(mark);
-        if paginated && has(100, r#""type":"response_item","payload""#) && !has(300, r#""output":"apply_patch verif"#) {
+        if paginated && has(100, r#""type":"response_item","payload""#) && !has(300, PATCH_REFUSED) {
             return Ok(());
         }
         let line = Object::parse(line)?;
@@ -60,7 +61,7 @@ impl Decoder {
             }
             "event_msg" => self.event(&line.object("payload"), at, out),
             "response_item" if !paginated => self.raw_item(&line.object("payload"), at, out),
-            "response_item" if line.object("payload").tag("output").starts_with("apply_patch verif") => {
+            "response_item" if line.object("payload").tag("output").starts_with(PATCH_REFUSED) => {
                 self.emit(at, line.object("payload").tag("call_id"), tool("apply_patch", false), out);
             }
             "compacted" => self.emit(at, &at.to_string(), Item::Compacted, out),

@@ -5,13 +5,14 @@ use super::wording;
 
 /// A line like this, ending in a colon, is followed by somebody else's text.
 static QUOTES: Phrases = Phrases::new(
-    "says|said|wrote|writes|reads|sent|posted|replied|forwarded|pasted|paste|pasting|output|log|logs|error|errors|email|mail|\
-    message|readme|ticket|issue|comment|review|feedback|text|transcript|snippet|excerpt|translate|summarise|summarize|\
-    proofread|rewrite|reword|got|getting|prints|shows|spec|template|draft|paragraph|section|contents|contains|warning|thread",
+    "says|said|wrote|writes|reads|sent|posted|replied|forwarded|pasted|paste|pasting|email|mail|readme|transcript|snippet|\
+    excerpt|translate|summarise|summarize|proofread|rewrite|reword|got|getting|thread",
 );
 /// So is one like this, unless it announces the writer's own rules.
 static INTRODUCES: Phrases = Phrases::new(
-    "below|following|doc|docs|documentation|comments|guide|this|these|from|changelog|here is|heres|policy|notes",
+    "below|following|doc|docs|documentation|comment|comments|guide|this|these|from|changelog|here is|heres|policy|notes|\
+    output|log|logs|error|errors|message|ticket|issue|review|feedback|text|prints|shows|spec|template|draft|paragraph|\
+    section|contents|contains|warning",
 );
 /// And so is a line that ends in any way after one of these, with the same exception.
 static POINTS_BELOW: Phrases =
@@ -46,7 +47,7 @@ pub fn own_sentences(prompt: &str) -> Vec<&str> {
         if starts_document(line) {
             break;
         }
-        if is_machine_text(line) {
+        if line.trim().is_empty() || is_machine_text(line) {
             continue;
         }
         let after = prompt[line.as_ptr().addr() - prompt.as_ptr().addr() + line.len()..].trim_start();
@@ -80,7 +81,8 @@ fn introduces(lead: &str) -> bool {
 
 fn points_below(sentence: &str) -> bool {
     let said = words(sentence);
-    POINTS_BELOW.occur_in(&said) && !wording::announces(&said)
+    let compares = |after: &str| after.starts_with(|c: char| c.is_ascii_digit());
+    POINTS_BELOW.split(&said).is_some_and(|(_, after)| !compares(after)) && !wording::announces(&said)
 }
 
 /// A heading, a rule line, a mail header or a tag: what follows was not typed as a prompt.

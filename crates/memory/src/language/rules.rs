@@ -24,34 +24,56 @@ static CANCELS: Phrases = Phrases::new("stop|forget the rule|drop the rule|scrap
 /// A heading that starts so limits the rules below it to one place.
 static PLACES: Phrases = Phrases::new("in|inside|under|for|on|when");
 
+/// The lines below a heading.
+struct List<'a> {
+    heading: &'a str,
+    /// The heading makes a rule of each.
+    announces: bool,
+    /// Whether its first item had a bullet or a number.
+    marked: Option<bool>,
+}
+
+impl List<'_> {
+    /// `gap` lies between the last sentence and one that starts a line.
+    fn goes_on(&mut self, gap: &str) -> bool {
+        let marked = !gap.rsplit('\n').next().unwrap_or_default().trim().is_empty();
+        match self.marked.replace(self.marked.unwrap_or(marked)) {
+            None => true,
+            Some(true) => marked,
+            Some(false) => gap.matches('\n').count() == 1,
+        }
+    }
+}
+
 /// The sentences of a prompt that state a standing rule.
 pub fn find(prompt: &str) -> Vec<&str> {
     if !wording::may_last(&words(prompt)) {
         return Vec::new();
     }
     let offset = |part: &str| part.as_ptr().addr() - prompt.as_ptr().addr();
-    let mut rules = Vec::new();
-    let (mut in_list, mut scoped, mut specifying) = (false, false, false);
-    let (mut previous, mut place): (Option<(&str, String)>, _) = (None, None);
+    let (mut rules, mut end) = (Vec::new(), 0);
+    let (mut scoped, mut specifying) = (false, false);
+    let (mut previous, mut list): (Option<(&str, String)>, Option<List>) = (None, None);
     for sentence in prose::own_sentences(prompt) {
+        let gap = &prompt[std::mem::replace(&mut end, offset(sentence) + sentence.len())..offset(sentence)];
         let plain = without_quotes(sentence);
         let said = words(&plain);
-        let temporary = is_temporary(&said);
-        let earlier = previous.take().filter(|(earlier, _)| !prompt[offset(earlier)..offset(sentence)].contains('\n'));
+        let (temporary, starts_line) = (is_temporary(&said), gap.contains('\n'));
+        let earlier = previous.take().filter(|_| !starts_line);
         if sentence.ends_with(':') {
             let announces = wording::announces(&said);
-            (in_list, scoped) = (announces && !temporary, !announces && (temporary || wording::specifies(&said)));
-            place = (!announces && PLACES.strip(&said).is_some()).then_some(sentence);
+            scoped = !announces && (temporary || wording::specifies(&said));
+            let heads = if announces { !temporary } else { PLACES.strip(&said).is_some() };
+            list = heads.then_some(List { heading: sentence, announces, marked: None });
             continue;
         }
-        let is_item = prompt[..offset(sentence)]
-            .trim_end_matches([' ', '-', '*', '•', '.', ')'])
-            .trim_end_matches(|c: char| c.is_ascii_digit())
-            .ends_with('\n');
+        list.take_if(|list| starts_line && !list.goes_on(gap));
         let asks = sentence.ends_with('?') && !wording::is_request(&said);
         if sentence.len() <= RULE_BYTES && !temporary && !asks && (!scoped || wording::says_it_lasts(&said)) {
+            let list = list.as_ref().filter(|_| starts_line);
             let labelled = plain.split_once(": ").is_some_and(|(label, _)| wording::announces(&words(label)));
-            let is_rule = (in_list && is_item) || labelled || wording::is_rule(&said, specifying);
+            let is_rule = list.is_some_and(|list| list.announces) || labelled || wording::is_rule(&said, specifying);
+            let place = list.filter(|list| !list.announces && end - offset(list.heading) <= RULE_BYTES);
             // A rule starts at the words that it cannot do without.
             let start = match earlier {
                 Some((start, earlier)) if wording::refers_back(&said) && wording::confirms(&said, &earlier) => {
@@ -61,12 +83,11 @@ pub fn find(prompt: &str) -> Vec<&str> {
                     is_rule.then_some(start)
                 }
                 _ if wording::refers_back(&said) => None,
-                _ => is_rule.then_some(place.filter(|_| is_item).unwrap_or(sentence)),
+                _ => is_rule.then_some(place.map_or(sentence, |list| list.heading)),
             };
-            let rule = start.map(|start| &prompt[offset(start)..offset(sentence) + sentence.len()]);
-            if let Some(rule) = rule.filter(|rule| rule.len() <= 2 * RULE_BYTES) {
-                rules.pop_if(|last: &mut &str| offset(last) >= offset(rule));
-                rules.push(rule);
+            if let Some(start) = start.map(offset) {
+                rules.pop_if(|last: &mut &str| offset(last) >= start);
+                rules.push(&prompt[start..end]);
             }
             previous = Some((sentence, said.clone()));
         }
@@ -122,6 +143,14 @@ mod tests {
         ] {
             assert_eq!(find(&format!("Hello.\n{prompt}\nFix the build.")), [prompt]);
         }
+    }
+
+    #[test]
+    fn a_list_ends_with_its_items() {
+        assert_eq!(find("From now on:\n- use pnpm\n\n- lint first\nFix the login."), ["use pnpm", "lint first"]);
+        assert_eq!(find("From now on, for every commit message:\nkeep it short\n\nFix the login."), ["keep it short"]);
+        assert_eq!(find("For the login bug:\n- check the cookie\n\nAlways use pnpm."), ["Always use pnpm."]);
+        assert_eq!(find("Never let coverage drop below 80%.\nNever push to main.").len(), 2);
     }
 
     #[test]

@@ -35,7 +35,7 @@ const SAME: &str = "postgresql:postgres pg:postgres mongodb:mongo k8s:kubernetes
     pkg:package perf:performance req:request err:error app:application util:utility img:image tmp:temporary temp:temporary \
     init:initialize sync:synchronize async:asynchronous regexp:regex creds:credential cert:certificate spec:specification \
     admin:administrator info:information max:maximum min:minimum btn:button txn:transaction conn:connection tz:timezone \
-    ram:memory mem:memory mail:email signin:login logon:login signout:logout ssl:tls yml:yaml jpg:jpeg dedupe:deduplicate \
+    ram:memory mem:memory mail:email signin:login logon:login signout:logout dedupe:deduplicate \
     dedup:deduplicate colour:color behaviour:behavior favourite:favorite licence:license catalogue:catalog centre:center";
 /// Longer runs are encoded data, not words.
 const WORD_BYTES: usize = 64;

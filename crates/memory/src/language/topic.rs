@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use capture::text::{hash, listed};
+use capture::text::{hash, listed, mentions};
 use serde::{Deserialize, Serialize};
 
 use super::phrases::{Phrases, words};
@@ -16,8 +16,8 @@ const FILLER: &str = "always ever remember use using prefer forward going future
     instead anymore anything make sure want need must btw hey oh switch stick file files folder directory keep mind forget drop scrap said \
     directly longer feel free allowed";
 /// Choosing one of a group drops the others.
-const RIVALS: &str = "npm pnpm yarn bun|tabs spaces|pip uv poetry pipenv|jest vitest mocha|pytest unittest|rebase merge|single double|\
-    british american|english german french spanish portuguese italian dutch polish russian japanese chinese korean";
+const RIVALS: &str = "npm pnpm yarn bun|tabs spaces|pip uv poetry pipenv|jest vitest mocha|pytest unittest|rebase merge|single double|british american";
+const LANGUAGES: &str = "english german french spanish portuguese italian dutch polish russian japanese chinese korean";
 
 #[derive(Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Topic {
@@ -45,19 +45,11 @@ impl Topic {
         let purpose =
             main.split_once("use ").and_then(|(_, rest)| rest.split_once(" for ")).map(|(_, purpose)| purpose);
         let purpose = purpose.filter(|purpose| !content(purpose).is_empty()).map(|purpose| format!("choice {purpose}"));
-        let group = |word| RIVALS.split('|').find(|group| listed(group, word)).unwrap_or(word);
-        // A number is a choice too, unless it names what the rule is about, as in "port 80 is open".
-        let is_choice =
-            |word: &str| word.chars().all(|c| c.is_ascii_digit() || c == '.') && !main.contains(&format!("{word} is "));
-        let open = main
-            .split(' ')
-            .map(|word| if is_choice(word) { "number" } else { group(word) })
-            .collect::<Vec<_>>()
-            .join(" ");
+        let open = main.split(' ').map(|word| choices(word, &main).unwrap_or(word)).collect::<Vec<_>>().join(" ");
         let about = content(&main);
         // A rule made of common words alone is only ever the same as itself.
         let about = if about.is_empty() { BTreeSet::from([hash(said)]) } else { about };
-        let cancels = capture::text::mentions(said, "the rule|what i said");
+        let cancels = mentions(said, "the rule|what i said");
         Self {
             forbids: negated.is_some(),
             cancels,
@@ -90,6 +82,17 @@ impl Topic {
             // "Always push" leaves "never force push" standing.
             (false, true) => covers(&self.about, 0),
         }
+    }
+}
+
+/// What a word of a rule was chosen from, if choosing it drops the others.
+fn choices(word: &str, rule: &str) -> Option<&'static str> {
+    let is_number = word.chars().all(|c| c.is_ascii_digit() || c == '.');
+    match () {
+        // In "port 80 is open" the number says what the rule is about.
+        () if is_number => (mentions(rule, "use |port ") && !rule.contains(&format!("{word} is "))).then_some("number"),
+        () if listed(LANGUAGES, word) => rule.contains(&format!(" in {word}")).then_some("language"),
+        () => RIVALS.split('|').find(|group| listed(group, word)),
     }
 }
 
@@ -155,6 +158,9 @@ mod tests {
             ("Always use `rm -i`.", "Never use `rm -rf`."),
             ("Never use git rebase -i.", "Always use git rebase."),
             ("Never use C.", "Always use C++."),
+            ("Always follow PEP 257.", "Always follow PEP 8."),
+            ("Always update the French translations.", "Always update the German translations."),
+            ("Never use SSL.", "Always use TLS."),
             ("Always push.", "Never force push."),
             ("Remember that port 443 is open.", "Remember that port 80 is open."),
         ] {

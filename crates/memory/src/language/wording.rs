@@ -268,7 +268,7 @@ fn governs(said: &str, before: &str, after: &str) -> bool {
         rest.contains(' ') && rest.split(',').take(if may_state || set_off { 2 } else { 1 }).any(instructs);
     let resolve = capture::text::after_any(rest, "we will |well ").unwrap_or(rest);
     let states = may_state && rest.split(' ').count() >= 3 && !PREDICTS.occur_in(resolve) && !MUSING.occur_in(rest);
-    let states = states && PRODUCT.strip(rest).is_none();
+    let states = states && PRODUCT.strip(rest).is_none_or(|rest| first_word(rest) == "is");
     instructs_before || ((opens || set_off) && instructs_after) || (opens && states)
 }
 

@@ -31,7 +31,9 @@ pub fn write(store: &Store, project: &Project, branch: Option<&str>, held: &Held
     let counts = |work: &[Session]| {
         work.iter().any(|session| session.progress.has_work()) || work[0].progress.unfinished.is_some()
     };
-    if let Some(earlier) = work.find(|work| counts(work)).filter(|_| !counts(latest)) {
+    let began = &latest[latest.len() - 1..];
+    let began_real_work = !began[0].progress.goals.is_empty() && counts(began);
+    if let Some(earlier) = work.find(|work| counts(work)).filter(|_| !began_real_work) {
         part.heading("The work before that:");
         let later: Vec<_> = sessions.iter().take_while(|session| session.key != earlier[0].key).collect();
         write_work(store, project, earlier, &later, held, part)?;
@@ -41,7 +43,7 @@ pub fn write(store: &Store, project: &Project, branch: Option<&str>, held: &Held
 
 /// A session that was only told to go on continues the one before it. Newest first.
 fn work(sessions: &[Session]) -> impl Iterator<Item = &[Session]> {
-    sessions.split_inclusive(|session| !session.progress.goals.is_empty())
+    sessions.split_inclusive(|session| !session.progress.continues_another())
 }
 
 /// `later` sessions may have seen a failing command pass.

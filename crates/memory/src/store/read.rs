@@ -103,7 +103,7 @@ impl Store {
     /// The latest sessions on a branch in which something was asked for or done, newest first.
     pub fn sessions_on(&self, project: &Project, branch: Option<&str>) -> Result<Vec<Session>> {
         let busy = r#"instr(progress, '"goals"') OR instr(progress, '"edits"') OR instr(progress, '"failing"') OR instr(progress, '"passed"')"#;
-        let sql = format!("{SESSION} WHERE project = ? AND branch IS ? AND ({busy}) ORDER BY ended DESC LIMIT 4");
+        let sql = format!("{SESSION} WHERE project = ? AND branch IS ? AND ({busy}) ORDER BY ended DESC LIMIT 8");
         self.all(&sql, (project.number, branch), session)
     }
 

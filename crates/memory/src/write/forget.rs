@@ -70,7 +70,9 @@ impl Plan {
                     .try_for_each(|id| plan.add_where(store, id, |frame| frame.text.to_lowercase().contains(&text)))?;
             }
         }
-        plan.add_fixes(store)?;
+        if !matches!(target, Target::Project(_)) {
+            plan.add_fixes(store)?;
+        }
         let targeted = |frame: &Frame| match target {
             Target::Ids(_) => false,
             Target::Session(id) => frame.session == *id,

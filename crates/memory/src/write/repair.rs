@@ -22,7 +22,7 @@ pub struct Repaired {
 /// `None` when the store is sound. The caller then imports the rollouts for what was lost.
 pub fn repair(home: &Home) -> Result<Option<Repaired>> {
     let lock = Writer::lock(home)?;
-    match Store::read(home, COMMAND_WAIT).and_then(|store| store.check()) {
+    match Store::read(home, COMMAND_WAIT).and_then(|store| store.check().and_then(|()| read_every_row(&store))) {
         Ok(()) => return Ok(None),
         Err(error) if error.is::<NewerStore>() || store::code(&error) == Some(rusqlite::ErrorCode::DatabaseBusy) => {
             return Err(error);
@@ -45,6 +45,14 @@ pub fn repair(home: &Home) -> Result<Option<Repaired>> {
     writer.close()?;
     ["ingest", "recall"].iter().for_each(|part| health::clear(home, part));
     Ok(Some(Repaired { set_aside, salvaged }))
+}
+
+/// SQLite's own check does not see damage within a value.
+fn read_every_row(store: &Store) -> Result<()> {
+    store.projects()?.iter().try_for_each(|project| {
+        store.sessions(project, usize::MAX)?;
+        store.each_frame(project, FrameKey::all_of(project.number), |_| Ok(()))
+    })
 }
 
 impl Writer {

@@ -12,7 +12,7 @@ use super::follow::{self, Followed, Follower, Mark, Piece};
 use crate::fix;
 use crate::frame::{Frame, Kind, Source};
 use crate::progress::core_of;
-use crate::store::key::FIRST_ACTIVITY;
+use crate::store::key::{FIRST_ACTIVITY, FrameKey};
 
 /// A hook that waits for a long rollout sees it this many frames at a time.
 const LIVE_BATCH: usize = 300;
@@ -84,9 +84,12 @@ impl Writer {
         let core = core_of(passed);
         let failing = last.progress.failing.iter().find(|failing| failing.is_settled_by(|wider| wider == core));
         let Some(failing) = failing.filter(|_| key.place() - FIRST_ACTIVITY < LOOK_BACK) else { return Ok(()) };
-        let mut frames = Vec::from_iter(self.store.frame_at(&project, last, Some(failing.last))?);
-        let own = self.store.frames(&project, key.session().frame(FIRST_ACTIVITY)..=key)?;
-        frames.extend(own.into_iter().map(|(_, frame)| frame));
+        let first = last.key.frame(failing.last);
+        let mut frames = self
+            .store
+            .frames(&project, first..=(*last.key.frames().end()).min(FrameKey(first.0 + i64::from(LOOK_BACK))))?;
+        frames.extend(self.store.frames(&project, key.session().frame(FIRST_ACTIVITY)..=key)?);
+        let frames: Vec<_> = frames.into_iter().map(|(_, frame)| frame).collect();
         let passes = frames.iter().filter(|frame| frame.kind == Kind::Command && core_of(frame) == core).count();
         if let Some(fix) = fix::of(&frames, &failing.core).filter(|_| passes == 1) {
             self.add(fix, Source::Live)?;
