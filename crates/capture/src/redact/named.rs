@@ -159,14 +159,14 @@ pub fn is_lone_secret(word: &str) -> bool {
         && looks_random(word)
         && !word.contains([' ', ':', '=', '.'])
         && !word.starts_with(['/', '#'])
-        && !(word.contains('-') && !word.contains(char::is_lowercase))
+        && (word.contains(char::is_lowercase) || !word.contains('-'))
         && !is_code(word)
         && !is_placeholder(word)
         && !names_an_algorithm(word)
 }
 
 fn names_an_algorithm(word: &str) -> bool {
-    after_any(&word.to_ascii_lowercase(), "argon|sha|pbkdf|base64|utf|oauth|varchar").is_some()
+    after_any(&word.to_ascii_lowercase(), "argon|sha|pbkdf|base64|utf|oauth|varchar|nvarchar|bcrypt").is_some()
 }
 
 /// A value that is not assigned to its name but follows it: as a `value` field, as the next

@@ -21,14 +21,17 @@ static WIDENS: Phrases = Phrases::new(
 );
 static RETRACTS: Phrases = Phrases::new("anymore|any more|no longer");
 static CANCELS: Phrases = Phrases::new("stop|forget the rule|drop the rule|scrap the rule|forget what i said");
-/// A heading that starts so limits the rules below it to one place.
-static PLACES: Phrases = Phrases::new("in|inside|under|for|on|when");
+/// With one of these, a heading limits the rules below it to some place or case.
+static PLACES: Phrases = Phrases::new("in|inside|under|for|when");
+static EVERYWHERE: Phrases = Phrases::new("this|here|future|later|next time|sessions|session|mind|memory|you");
 
 /// The lines below a heading.
 struct List<'a> {
     heading: &'a str,
     /// The heading makes a rule of each.
     announces: bool,
+    /// They mean something else without it.
+    limits: bool,
     /// Whether its first item had a bullet or a number.
     marked: Option<bool>,
 }
@@ -64,7 +67,8 @@ pub fn find(prompt: &str) -> Vec<&str> {
             let announces = wording::announces(&said);
             scoped = !announces && (temporary || wording::specifies(&said));
             let heads = if announces { !temporary } else { PLACES.strip(&said).is_some() };
-            list = heads.then_some(List { heading: sentence, announces, marked: None });
+            let limits = PLACES.occur_in(&said) && !EVERYWHERE.occur_in(&said);
+            list = heads.then_some(List { heading: sentence, announces, limits, marked: None });
             continue;
         }
         list.take_if(|list| starts_line && !list.goes_on(gap));
@@ -73,7 +77,7 @@ pub fn find(prompt: &str) -> Vec<&str> {
             let list = list.as_ref().filter(|_| starts_line);
             let labelled = plain.split_once(": ").is_some_and(|(label, _)| wording::announces(&words(label)));
             let is_rule = list.is_some_and(|list| list.announces) || labelled || wording::is_rule(&said, specifying);
-            let place = list.filter(|list| !list.announces && end - offset(list.heading) <= RULE_BYTES);
+            let place = list.filter(|list| list.limits && end - offset(list.heading) <= RULE_BYTES);
             // A rule starts at the words that it cannot do without.
             let start = match earlier {
                 Some((start, earlier)) if wording::refers_back(&said) && wording::confirms(&said, &earlier) => {
@@ -139,6 +143,7 @@ mod tests {
         for prompt in [
             "The vendor folder is generated. Never edit it.",
             "We use pytest. Remember that.",
+            "From now on, for every commit message:\n- keep it short",
             "In the legacy folder:\n- never use TypeScript\n- always use var",
         ] {
             assert_eq!(find(&format!("Hello.\n{prompt}\nFix the build.")), [prompt]);
@@ -148,7 +153,7 @@ mod tests {
     #[test]
     fn a_list_ends_with_its_items() {
         assert_eq!(find("From now on:\n- use pnpm\n\n- lint first\nFix the login."), ["use pnpm", "lint first"]);
-        assert_eq!(find("From now on, for every commit message:\nkeep it short\n\nFix the login."), ["keep it short"]);
+        assert_eq!(find("From now on:\nkeep it short\n\nFix the login."), ["keep it short"]);
         assert_eq!(find("For the login bug:\n- check the cookie\n\nAlways use pnpm."), ["Always use pnpm."]);
         assert_eq!(find("Never let coverage drop below 80%.\nNever push to main.").len(), 2);
     }

@@ -27,7 +27,7 @@ static HEADINGS: Phrases = Phrases::new(
     "for future reference|for next time|as a rule|as a general rule|standing rule|standing rules|standing instruction|\
     standing instructions|standing order|standing preference|standing permission|standing request|standing policy|new rule|\
     house rule|house rules|ground rule|ground rules|hard rule|golden rule|general rule|project rule|repo rule|team rule|\
-    permanent rule|permanent thing|permanent note|permanent preference|permanent instruction|permanently|my rules|\
+    permanent rule|permanent thing|permanent note|permanent preference|permanent instruction|my rules|\
     rule for this repo|rules for this repo|rule for this project|rules for this project|new convention",
 );
 /// So do these, though they are instructions themselves.
