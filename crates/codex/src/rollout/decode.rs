@@ -73,6 +73,8 @@ impl Decoder {
     /// Files without turn ids never mark the end of a turn: the next prompt or the file's end does.
     pub fn finish(&mut self, out: &mut Vec<Record>) {
         if let Some(message) = self.message.take_if(|_| !self.position.has_turn_ids) {
+            // An earlier call would keep the position before this message, and it would be read again.
+            self.calls.retain(|call| call.offset > message.offset);
             self.emit(message.at, "", Item::Reply(message.text), out);
         }
     }

@@ -65,6 +65,16 @@ fn turns_that_a_fork_copied_are_not_its_own() {
     assert_eq!(items(&format!("{header}\n{LEGACY}")), []);
 }
 
+#[test]
+fn a_last_reply_after_a_call_that_got_no_output_is_read_once() {
+    let is_kept =
+        |line: &&str| !["task_started", "task_complete", "_call_output"].iter().any(|kind| line.contains(kind));
+    let file = LEGACY.lines().filter(is_kept).collect::<Vec<_>>().join("\n");
+    let (records, position) = read(file.as_bytes(), Position::default());
+    assert_eq!(records.last().unwrap().item, Item::Reply("legacy done".into()));
+    assert_eq!(read(file.as_bytes(), position).0, []);
+}
+
 proptest! {
     #![proptest_config(Config { cases: 64, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
 
