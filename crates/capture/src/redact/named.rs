@@ -18,6 +18,8 @@ const PREDICATES: &str = "wrong correct incorrect invalid valid empty blank null
     on at a an the it that this what known unknown shown hidden sent kept lost right bad good old new gone visible \
     plaintext present absent necessary important sensitive random unique stale login me you them us none true false \
     never always but when with by from if";
+const ALGORITHMS: &str = "argon2 argon2i argon2d argon2id bcrypt pbkdf2 sha sha1 sha2 sha3 sha224 sha256 sha384 sha512 \
+    base64 base64url utf utf8 utf16 oauth oauth2 varchar varchar2 nvarchar nvarchar2";
 
 #[derive(PartialEq)]
 enum Name {
@@ -166,7 +168,7 @@ pub fn is_lone_secret(word: &str) -> bool {
 }
 
 fn names_an_algorithm(word: &str) -> bool {
-    after_any(&word.to_ascii_lowercase(), "argon|sha|pbkdf|base64|utf|oauth|varchar|nvarchar|bcrypt").is_some()
+    listed(ALGORITHMS, &run(word, "").to_ascii_lowercase())
 }
 
 /// A value that is not assigned to its name but follows it: as a `value` field, as the next

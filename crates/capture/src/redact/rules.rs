@@ -77,7 +77,8 @@ pub const RULES: &[Rule] = &[
         find: header,
         samples: "-H 'Authorization: Basic «dXNlcjpwYXNz»'\n{\"authorization\": \"«a1b2c3d4e5f6»\"}\nsend Bearer «mF_9.B5f-4.1JqM»\n\
             Cookie: «sid=38afes7a8; theme=dark»\nCookie: «Path=/; sid=38afes7a8»",
-        counter_samples: "Authorization: Bearer $TOKEN\nuse bearer authentication\nauthorization: who may do what\ncookie: too large",
+        counter_samples: "Authorization: Bearer $TOKEN\nuse bearer authentication\nauthorization: who may do what\ncookie: too large\n\
+            cookie: SameSite=Lax is the fix",
     },
     Rule {
         literals: " -p| -P | -u| --user | -a | -w | -b | --cookie ",
@@ -125,13 +126,13 @@ pub const RULES: &[Rule] = &[
         literals: "password|passphrase|passcode|passwd|token|secret|key|creds|credentials",
         match_case: false,
         find: named::prose,
-        samples: "my password is «swordfish».\nthe password for the staging db is «Tr0ub4dor&3» so use it\n\
+        samples: "my password is «swordfish».\nthe password is «Shadow123!»\nthe password for the staging db is «Tr0ub4dor&3» so use it\n\
             set the passphrase to \"«open sesame»\"\nlog in with password «hunter2»\nthe API key is «9f8e7d6c5b4a39281706»\n\
             the creds are «admin:Vx7qLm2Rt9z»\nthe password's «k8Jd3Hs9»\nthe passphrase is «correct horse battery staple».",
         counter_samples: "the password is hashed with bcrypt\nthe password is wrong.\nadd a password reset page\n\
             the key is user_id\nthe password is stored in config/db.yml\nsend the password to the server\n\
             the password is case-sensitive\nthe secret is base64-encoded\nthe password hashing is argon2id\nthe token fix is 4ac4ed93414c5ff4d7f4ee375779d10b189d5884\n\
-            the passphrase is read from stdin\nthe password's length is checked\nthe passphrase is never written anywhere",
+            the passphrase is read from stdin\nthe password is sha256-hashed\nthe password's length is checked\nthe passphrase is never written anywhere",
     },
     Rule {
         literals: " as the password| as my password| as password| as the passphrase",
@@ -139,7 +140,7 @@ pub const RULES: &[Rule] = &[
         find: |hit| {
             Some(hit.before.rsplit(' ').next()?.trim_matches(['"', '\'', '`'])).filter(|word| is_lone_secret(word))
         },
-        samples: "use «k8Jd3Hs9» as the password",
+        samples: "use «k8Jd3Hs9» as the password\nuse «Bcrypt4Ever» as the password",
         counter_samples: "use the token as the password\nuse argon2id as the password hash\nmark testLogin2 as passed",
     },
     Rule {
