@@ -90,7 +90,7 @@ pub fn find(prompt: &str) -> Vec<&str> {
                 _ => is_rule.then_some(place.map_or(sentence, |list| list.heading)),
             };
             if let Some(start) = start.map(offset) {
-                rules.pop_if(|last: &mut &str| offset(last) >= start);
+                rules.truncate(rules.partition_point(|rule: &&str| offset(rule) < start));
                 rules.push(&prompt[start..end]);
             }
             previous = Some((sentence, said.clone()));
@@ -145,6 +145,7 @@ mod tests {
             "We use pytest. Remember that.",
             "From now on, for every commit message:\n- keep it short",
             "In the legacy folder:\n- never use TypeScript\n- always use var",
+            "In the legacy folder:\n- never use TypeScript. Always use var.\n- never use tabs",
         ] {
             assert_eq!(find(&format!("Hello.\n{prompt}\nFix the build.")), [prompt]);
         }
