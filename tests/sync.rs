@@ -72,9 +72,10 @@ fn a_clone_on_another_machine_knows_where_you_left_off_and_the_remote_reads_noth
     laptop.session_in(&laptop.repository("scratch", None)).turn("Only here", "Local.");
     assert_eq!((moved(&laptop), moved(&desktop), moved(&desktop), moved(&laptop)), ([0, 2], [2, 0], [0, 0], [0, 0]));
     assert_has(&desktop.brief(), &["rule] \"Always use pnpm.", "Port the scheduler", "Half done."]);
-    for command in [&["search", "scheduler"][..], &["log"], &["export", "--format", "markdown"], &["recall"]] {
-        assert_has(&desktop.run(command), &["wombat-laptop"]);
+    for command in [&["search", "scheduler"][..], &["log"], &["export", "--format", "markdown"]] {
+        assert_has(&desktop.run(command), &["from wombat-laptop"]);
     }
+    assert_has(&desktop.brief(), &["on another machine] \"wombat-laptop"]);
     assert!(memory(&desktop).is_subset(&memory(&laptop)));
     assert!(remote.holds("scheduler") && !remote.holds("Only here"));
     let visible = remote.git(&["cat-file", "--batch-all-objects", "--batch"]) + &remote.git(&["for-each-ref"]);

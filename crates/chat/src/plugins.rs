@@ -97,11 +97,10 @@ impl Host {
         let found = installed(&mut server)?.into_iter().find(|installed| installed.id() == plugin.id);
         let found = found
             .with_context(|| format!("{} is not in the chat home; run `hooks-codex plugins migrate`", plugin.id))?;
-        let parts = server.request("plugin/read", found.address())?["plugin"].take();
         let current = server.request("config/read", json!({"cwd": self.default_cwd}))?["config"].take();
         let approves_tools = plugin.allow_destructive_actions == Permission::Always;
         let mut config = only(&plugin.id, &current);
-        make_ask(&mut server, &mut config, &plugin.id, &parts, &current, approves_tools)?;
+        make_ask(&mut server, &mut config, &found, &current, approves_tools)?;
         let params = json!({"cwd": self.default_cwd, "ephemeral": true, "sandbox": "read-only", "config": config});
         let prompt =
             format!("Use the plugin {} for this request, and answer with the result.\n\n{request}", plugin.name);
@@ -132,8 +131,7 @@ impl Host {
             if !self.is_enabled(&id) {
                 config["plugins"][&id] = json!({"enabled": false});
             } else if self.permission(&id) == Permission::Never {
-                let parts = server.request("plugin/read", plugin.address())?["plugin"].take();
-                make_ask(server, &mut config, &id, &parts, &current, false)?;
+                make_ask(server, &mut config, &plugin, &current, false)?;
             }
         }
         Ok(config)
@@ -163,11 +161,11 @@ fn only(id: &str, current: &Value) -> Value {
 fn make_ask(
     server: &mut AppServer,
     config: &mut Value,
-    id: &str,
-    parts: &Value,
+    plugin: &Installed,
     current: &Value,
     destructive: bool,
 ) -> Result<()> {
+    let parts = server.request("plugin/read", plugin.address())?["plugin"].take();
     for app in parts["apps"].as_array().into_iter().flatten().filter_map(|app| app["id"].as_str()) {
         config["apps"][app] = asking(&current["apps"][app]);
         config["apps"][app]["destructive_enabled"] = destructive.into();
@@ -176,7 +174,7 @@ fn make_ask(
     for name in parts["mcpServers"].as_array().into_iter().flatten().filter_map(Value::as_str) {
         let listed =
             server.request("mcpServerStatus/list", json!({"serverName": name, "detail": "toolsAndAuthOnly"}))?;
-        config["plugins"][id]["mcp_servers"][name] = asking(&listed["data"][0]);
+        config["plugins"][plugin.id()]["mcp_servers"][name] = asking(&listed["data"][0]);
     }
     Ok(())
 }

@@ -6,6 +6,7 @@ use std::time::Duration;
 use anyhow::Result;
 use capture::gate::Gate;
 use capture::home::{Entry, Home};
+use capture::project::Project;
 use capture::recall::{Answer, Request};
 use capture::settings::Settings;
 use capture::{files, health};
@@ -23,7 +24,9 @@ pub fn answer() -> Result<()> {
         let request: Request = serde_json::from_slice(&request)?;
         let home = Home::from_env()?;
         std::thread::scope(|scope| {
-            let asking = request.second_memory.then(|| scope.spawn(|| ask_hive_mind(&home, &request)));
+            let asking = request
+                .second_memory
+                .then(|| scope.spawn(|| ask_hive_mind(&home, &Gate::load(&home)?, &request.project)));
             let elsewhere = || asking.and_then(|asking| asking.join().ok()?.ok()).unwrap_or_default();
             anyhow::Ok(recall::answer(&home, &request, elsewhere)?.text())
         })
@@ -33,10 +36,9 @@ pub fn answer() -> Result<()> {
 }
 
 /// A failure is on record as a fault, and the brief goes out without it.
-pub fn ask_hive_mind(home: &Home, request: &Request) -> Result<Vec<Frame>> {
-    let gate = Gate::load(home)?;
+pub fn ask_hive_mind(home: &Home, gate: &Gate, project: &Project) -> Result<Vec<Frame>> {
     let Some(cli) = hive::Cli::configured(home, &gate.settings) else { return Ok(Vec::new()) };
-    health::track(home, "hive-mind-recall", hive::recall::frames(&cli, &gate, &request.project))
+    health::track(home, "hive-mind-recall", hive::recall::frames(&cli, gate, project))
 }
 
 /// Its caller names the folders, since an MCP server does not have them in its environment.

@@ -114,8 +114,9 @@ impl Progress {
             }
             Kind::Command => {
                 let core = core_of(frame);
-                self.passed.retain(|known| *known != text::hash(&core));
-                push_recent(&mut self.passed, text::hash(&core), PASSED_LIMIT);
+                let hash = text::hash(&core);
+                self.passed.retain(|known| *known != hash);
+                push_recent(&mut self.passed, hash, PASSED_LIMIT);
                 return self.failing.extract_if(.., |failing| failing.is_settled_by(|passed| passed == core)).collect();
             }
             Kind::Compaction => {

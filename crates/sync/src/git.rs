@@ -31,7 +31,7 @@ pub type Tips = BTreeMap<String, String>;
 pub struct Git<'a> {
     folder: PathBuf,
     url: &'a str,
-    in_background: bool,
+    pub in_background: bool,
 }
 
 pub fn mirror(folder: &Path) -> PathBuf {

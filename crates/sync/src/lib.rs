@@ -63,14 +63,14 @@ impl<'a> Link<'a> {
         self.remote.project.as_ref().map_or_else(|| project::is_portable(project), |shared| shared == project)
     }
 
-    fn sync(&self, in_background: bool) -> Result<Moved> {
+    fn sync(&self) -> Result<Moved> {
         let mut moved = Moved { remote: shown(self.remote), ..Moved::default() };
         let tips = self.git.fetch()?;
         let mut state = State::load(self, &tips)?;
         let rewritten = self.pull(&mut state, &tips, &mut moved)?;
         self.push(&mut state, &mut moved)?;
         self.git.tidy(rewritten || moved.segments_rewritten > 0)?;
-        if moved.forgets_sent > 0 && !in_background {
+        if moved.forgets_sent > 0 && !self.git.in_background {
             moved.still_held = self.holders(&state, &tips)?;
         }
         Ok(moved)
@@ -82,7 +82,7 @@ pub fn run(home: &Home, settings: &Settings, remote: &Remote, in_background: boo
     let synced = || {
         ensure!(Pauses::load(home)?.since().is_none(), "capture is paused; run `hooks-codex resume` first");
         let _lock = lock(home)?;
-        Link::open(home, settings, remote, Key::read(&remote.key_file)?, in_background)?.sync(in_background)
+        Link::open(home, settings, remote, Key::read(&remote.key_file)?, in_background)?.sync()
     };
     synced().with_context(|| format!("cannot sync with {}", shown(remote)))
 }

@@ -54,10 +54,8 @@ impl Export {
 fn write_markdown(out: &mut Out, frame: &Frame) -> Result<()> {
     let body = text::printable(&frame.text);
     let fence = "`".repeat(longest_ticks(&body).max(2) + 1);
-    let origin = Some(frame.origin())
-        .filter(|origin| !origin.is_empty())
-        .map(|origin| format!(", {}", literal(&origin)))
-        .unwrap_or_default();
+    let origin = frame.origin();
+    let origin = if origin.is_empty() { origin } else { format!(", {}", literal(&origin)) };
     out.say(format_args!(
         "**{}**, {}, `{}`{origin}\n\n{fence}text\n{body}\n{fence}\n",
         frame.kind.name(),

@@ -30,7 +30,7 @@ pub fn preview(home: &Home, project: &Project, prompt: Option<&str>) -> Result<C
     };
     let request =
         Request { project: project.clone(), session: None, question, bytes, wait_ms: 0, second_memory: false };
-    recall::answer(home, &request, || ask_hive_mind(home, &request).unwrap_or_default())
+    recall::answer(home, &request, || ask_hive_mind(home, &gate, project).unwrap_or_default())
 }
 
 impl Recall {

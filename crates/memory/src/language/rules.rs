@@ -40,8 +40,11 @@ impl List<'_> {
     /// `gap` lies between the last sentence and one that starts a line.
     fn goes_on(&mut self, gap: &str) -> bool {
         let marked = !gap.rsplit('\n').next().unwrap_or_default().trim().is_empty();
-        match self.marked.replace(self.marked.unwrap_or(marked)) {
-            None => true,
+        match self.marked {
+            None => {
+                self.marked = Some(marked);
+                true
+            }
             Some(true) => marked,
             Some(false) => gap.matches('\n').count() == 1,
         }
@@ -78,15 +81,14 @@ pub fn find(prompt: &str) -> Vec<&str> {
             let labelled = plain.split_once(": ").is_some_and(|(label, _)| wording::announces(&words(label)));
             let is_rule = list.is_some_and(|list| list.announces) || labelled || wording::is_rule(&said, specifying);
             let place = list.filter(|list| list.limits && end - offset(list.heading) <= RULE_BYTES);
+            let refers_back = wording::refers_back(&said);
             // A rule starts at the words that it cannot do without.
             let start = match earlier {
-                Some((start, earlier)) if wording::refers_back(&said) && wording::confirms(&said, &earlier) => {
-                    Some(start)
-                }
+                Some((start, earlier)) if refers_back && wording::confirms(&said, &earlier) => Some(start),
                 Some((start, earlier)) if wording::lacks_object(&said) && !wording::instructs(&earlier) => {
                     is_rule.then_some(start)
                 }
-                _ if wording::refers_back(&said) => None,
+                _ if refers_back => None,
                 _ => is_rule.then_some(place.map_or(sentence, |list| list.heading)),
             };
             if let Some(start) = start.map(offset) {

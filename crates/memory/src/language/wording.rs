@@ -6,9 +6,9 @@ use super::phrases::{Phrases, first_word};
 /// Text with none of these has no rule.
 static CUES: Phrases = Phrases::new(
     "always|alway|alwyas|allways|alwasy|never|nevr|nver|ever|remember|remeber|rember|remmber|now on|onwards|onward|here on|\
-    point on|forward|forwards|future|henceforth|rule|rules|mind|whenever|every|any|anytime|each|permanent|permanently|\
-    standing|under no|forget|sessions|conversations|memorize|memorise|memory|habit|today|all times|for good|long-term|\
-    long term|next time|convention|conventions|preference",
+    point on|forward|forwards|future|henceforth|rule|rules|mind|whenever|every|any|anytime|each|permanent|\
+    standing|under no|forget|sessions|conversations|memorize|memorise|memory|habit|today|long-term|\
+    next time|convention|preference",
 );
 static LASTING: Phrases = Phrases::new(
     "from now on|from now onwards|from now onward|from here on|from here on out|from here on in|from here onwards|\

@@ -11,17 +11,15 @@ use crate::shown::Held;
 use crate::store::{Project, Session, Store};
 
 pub fn write(store: &Store, project: &Project, branch: Option<&str>, held: &Held, part: &mut Context) -> Result<()> {
-    let mut sessions = store.sessions_on(project, branch)?;
-    // A session that began outside any branch, or before `git init`, is on no other branch.
-    if sessions.is_empty() && branch.is_some() {
-        sessions = store.sessions_on(project, None)?;
-    }
     if let Some(own) = held.own.as_ref().filter(|_| held.lost_context) {
+        let mut sessions =
+            if own.progress.continues_another() { latest_on(store, project, branch)? } else { Vec::new() };
         sessions.retain(|session| session.key != own.key && session.ended <= own.started);
         sessions.insert(0, own.clone());
         part.heading("This session, before its context was compacted:");
         return work(&sessions).next().map_or(Ok(()), |own| write_work(store, project, own, &[], held, part));
     }
+    let mut sessions = latest_on(store, project, branch)?;
     sessions.truncate(sessions.iter().take_while(|session| !held.is_own(&session.id)).count());
     let mut work = work(&sessions);
     let Some(latest) = work.next() else { return Ok(()) };
@@ -39,6 +37,12 @@ pub fn write(store: &Store, project: &Project, branch: Option<&str>, held: &Held
         write_work(store, project, earlier, &later, held, part)?;
     }
     Ok(())
+}
+
+fn latest_on(store: &Store, project: &Project, branch: Option<&str>) -> Result<Vec<Session>> {
+    let sessions = store.sessions_on(project, branch)?;
+    // A session that began outside any branch, or before `git init`, is on no other branch.
+    if sessions.is_empty() && branch.is_some() { store.sessions_on(project, None) } else { Ok(sessions) }
 }
 
 /// A session that was only told to go on continues the one before it. Newest first.

@@ -71,8 +71,8 @@ pub fn queue(extension: &Extension) -> String {
 
 /// Oldest first.
 pub fn waiting(home: &Home, extension: &Extension) -> Vec<PathBuf> {
-    let mut paths = files::ours(&home.path(Entry::Events)).unwrap_or_default();
-    paths.retain(|path| path.extension().is_some_and(|ending| *ending == *queue(extension)));
+    let (mut paths, queue) = (files::ours(&home.path(Entry::Events)).unwrap_or_default(), queue(extension));
+    paths.retain(|path| path.extension().is_some_and(|ending| *ending == *queue));
     paths
 }
 

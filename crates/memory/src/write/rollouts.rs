@@ -73,9 +73,10 @@ impl Writer {
 
     /// The last session stopped on a failure, and this one has mended it without seeing it fail.
     fn note_carried_fix(&mut self, passed: &Frame) -> Result<()> {
-        let (Some(project), Some(key)) = (self.store.project(&passed.project)?, self.store.key_of(passed.id)?) else {
+        let Some(key) = self.store.key_of(passed.id)?.filter(|key| key.place() - FIRST_ACTIVITY < LOOK_BACK) else {
             return Ok(());
         };
+        let project = self.store.project_of(key.session())?;
         let sessions = self.store.sessions_on(&project, passed.details.branch.as_deref())?;
         let Some(last) = sessions.iter().find(|session| session.key != key.session() && session.ended <= passed.at)
         else {
@@ -83,7 +84,7 @@ impl Writer {
         };
         let core = core_of(passed);
         let failing = last.progress.failing.iter().find(|failing| failing.is_settled_by(|wider| wider == core));
-        let Some(failing) = failing.filter(|_| key.place() - FIRST_ACTIVITY < LOOK_BACK) else { return Ok(()) };
+        let Some(failing) = failing else { return Ok(()) };
         let first = last.key.frame(failing.last);
         let mut frames = self
             .store
