@@ -124,6 +124,19 @@ fn a_frame_is_changed_or_blocked_and_held_back_while_the_filter_is_broken() {
 }
 
 #[test]
+fn a_frame_on_which_the_filter_hangs_holds_up_no_others() {
+    let lab = Lab::new();
+    let filter = "case $(cat) in *Poison*) sleep 100;; esac";
+    lab.configure(&(extension("filter", &["before_message_write"], filter) + "timeout_ms = 500"));
+    lab.session().turn("Poison", "Behind it.");
+    eventually("only the one is held", || {
+        lab.session().turn("Later", "Too.");
+        lab.texts().contains(&"Behind it.".to_owned())
+    });
+    assert_lacks(&lab.texts().concat(), &["Poison"]);
+}
+
+#[test]
 fn duplicate_names_and_unknown_events_are_refused_by_name() {
     let lab = Lab::new();
     lab.configure(&extension("twin", &[], "true").repeat(2));

@@ -142,6 +142,36 @@ fn approvals_are_declined_and_the_sandbox_stays_on() {
 
 #[test]
 #[ignore = "needs Codex; see .ci/run"]
+fn observers_hear_of_declined_and_failed_calls_images_and_searches() {
+    let observer =
+        "[[extension]]\nname = \"calls\"\nevents = [\"after_tool_call\"]\ncommand = [\"sh\", \"-c\", \"cat >> heard\"]";
+    let codex = Codex::for_chats(observer).remembering();
+    let patch = "*** Begin Patch\n*** Update File: absent.txt\n@@\n-a\n+b\n*** End Patch\n";
+    let script = [
+        call(
+            None,
+            "exec_command",
+            json!({"cmd": "true", "sandbox_permissions": "require_escalated", "justification": "test"}),
+        ),
+        Reply::new(json!({"type": "custom_tool_call", "call_id": "patch", "name": "apply_patch", "input": patch})),
+        call(None, "view_image", json!({"path": fixture("../docs/view.png")})),
+        Reply::new(
+            json!({"type": "web_search_call", "id": "search", "status": "completed", "action": {"type": "search", "query": "q"}}),
+        ),
+    ];
+    codex.chat(&["send", "team", "Try these"], script);
+    let heard = || std::fs::read_to_string(codex.home.data.join("heard")).unwrap_or_default();
+    eventually("the observer has heard all four", || heard().matches('\n').count() == 4);
+    let outcome =
+        |line: &str| serde_json::from_str::<Value>(line).map(|call| json!([call["tool"], call["success"]])).unwrap();
+    assert_eq!(
+        heard().lines().map(outcome).collect::<Value>(),
+        json!([["shell", false], ["apply_patch", false], ["view_image", true], ["web_search", true]])
+    );
+}
+
+#[test]
+#[ignore = "needs Codex; see .ci/run"]
 fn only_deliberate_messages_are_printed_unless_the_thread_has_no_such_tool() {
     let codex = Codex::for_chats("").remembering();
     codex.chat(&["send", "older", "Begin"], []);

@@ -48,6 +48,8 @@ fn migrate_installs_what_the_user_has_and_the_settings_allow() {
     let states = |verb| {
         codex.run(&["plugins", verb]).lines().map(|line| line.split(',').next().unwrap().to_owned()).collect::<Vec<_>>()
     };
+    // Our own plugin stays behind.
+    codex.run(&["install", "--plugin"]);
     let expected = ["mail@local  ready", "muted@local  disabled", "notes@local  ready"];
     assert_eq!(states("migrate"), expected);
     assert_has(&read(&codex.home.config), &["marketplace = \"local\"", "name = \"mail\""]);
