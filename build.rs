@@ -15,18 +15,22 @@ fn main() -> std::io::Result<()> {
         println!("cargo::rustc-cfg=has_git");
     }
     let variable = |name| env::var(name).unwrap_or_default();
-    let native = variable("TARGET").ends_with("linux-gnu") && variable("TARGET") == variable("HOST");
+    let native =
+        variable("TARGET").ends_with("linux-gnu") && variable("TARGET") == variable("HOST");
     if !native || variable("PROFILE") != "release" || !variable("HOOKS_CODEX_DYNAMIC").is_empty() {
         return Ok(());
     }
-    let [Some(c), Some(m), Some(unwind), Some(gcc)] = ["libc.a", "libm.a", "libgcc_eh.a", "libgcc.a"].map(archive)
+    let [Some(c), Some(m), Some(unwind), Some(gcc)] =
+        ["libc.a", "libm.a", "libgcc_eh.a", "libgcc.a"].map(archive)
     else {
         return Ok(());
     };
     // rustc asks for these libraries by name. A linker script of that name, found first, answers with the archives.
     let folder = PathBuf::from(variable("OUT_DIR"));
     let script = format!("GROUP({m:?} {c:?} {unwind:?} {gcc:?})");
-    ["libc.a", "libm.a", "libgcc_s.a"].iter().try_for_each(|name| fs::write(folder.join(name), &script))?;
+    ["libc.a", "libm.a", "libgcc_s.a"]
+        .iter()
+        .try_for_each(|name| fs::write(folder.join(name), &script))?;
     for argument in [&format!("-L{}", folder.display()), "-static", "-no-pie"] {
         println!("cargo::rustc-link-arg-bins={argument}");
     }
@@ -34,6 +38,10 @@ fn main() -> std::io::Result<()> {
 }
 
 fn archive(name: &str) -> Option<String> {
-    let output = Command::new("cc").arg(format!("-print-file-name={name}")).output().ok()?;
-    Some(String::from_utf8(output.stdout).ok()?.trim().to_owned()).filter(|path| Path::new(path).is_absolute())
+    let output = Command::new("cc")
+        .arg(format!("-print-file-name={name}"))
+        .output()
+        .ok()?;
+    Some(String::from_utf8(output.stdout).ok()?.trim().to_owned())
+        .filter(|path| Path::new(path).is_absolute())
 }

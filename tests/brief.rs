@@ -11,14 +11,21 @@ fn an_empty_memory_says_nothing() {
 fn it_says_where_the_last_session_left_off_a_moment_ago() {
     let lab = Lab::new();
     let mut session = lab.session();
-    session.turn("Move the sessions table to Postgres", "I wrote the migration.");
+    session.turn(
+        "Move the sessions table to Postgres",
+        "I wrote the migration.",
+    );
     session.ask("ok, go on");
     session
         .thread
         .command("cargo fmt --check", 1, "error: bad format in db.rs")
         .command("cargo fmt --check", 0, "")
         .edit("db.rs");
-    session.thread.command("cargo test db", 101, "running 3 tests\nerror: relation sessions does not exist\n");
+    session.thread.command(
+        "cargo test db",
+        101,
+        "running 3 tests\nerror: relation sessions does not exist\n",
+    );
     session.answer("The table is still missing.");
     let brief = lab.brief();
     assert_has(
@@ -29,7 +36,13 @@ fn it_says_where_the_last_session_left_off_a_moment_ago() {
             r#"changed] "db.rs""#,
         ],
     );
-    assert_has(&brief, &["`cargo test db` (exit 101) error: relation sessions does not exist", "hooks-codex search"]);
+    assert_has(
+        &brief,
+        &[
+            "`cargo test db` (exit 101) error: relation sessions does not exist",
+            "hooks-codex search",
+        ],
+    );
     assert_lacks(&brief, &["go on", "cargo fmt"]);
 }
 
@@ -40,9 +53,21 @@ fn a_session_that_died_without_stop_is_picked_up() {
     died.ask("Upgrade the parser");
     // Its prompt is stored before it dies, so nothing of it is left in the inbox.
     lab.run(&["status"]);
-    died.thread.edit("parser.rs").command("make check", 2, "fatal: grammar has conflicts").flush().unwrap();
+    died.thread
+        .edit("parser.rs")
+        .command("make check", 2, "fatal: grammar has conflicts")
+        .flush()
+        .unwrap();
     ::capture::files::append(&died.thread.rollout, br#"{"timestamp":"2027-01-"#).unwrap();
-    assert_has(&lab.brief(), &["Upgrade the parser", "unfinished", "parser.rs", "grammar has conflicts"]);
+    assert_has(
+        &lab.brief(),
+        &[
+            "Upgrade the parser",
+            "unfinished",
+            "parser.rs",
+            "grammar has conflicts",
+        ],
+    );
 }
 
 #[test]
@@ -51,23 +76,42 @@ fn an_interrupted_turn_is_unfinished_even_after_a_quick_question() {
     let mut session = lab.session();
     session.ask("Rename the billing module");
     session.thread.interrupt().flush().unwrap();
-    lab.session().turn("What does HTTP 418 mean?", "It is a joke status.");
-    assert_has(&lab.brief(), &["HTTP 418", "Rename the billing module", "interrupted"]);
+    lab.session()
+        .turn("What does HTTP 418 mean?", "It is a joke status.");
+    assert_has(
+        &lab.brief(),
+        &["HTTP 418", "Rename the billing module", "interrupted"],
+    );
 }
 
 #[test]
 fn the_request_that_led_to_most_work_stays_beside_the_first_and_the_latest() {
     let lab = Lab::new();
     let mut session = lab.session();
-    session.turn("Take a look around first", "It is a Flask app.").turn("Which cache is there?", "None.");
+    session
+        .turn("Take a look around first", "It is a Flask app.")
+        .turn("Which cache is there?", "None.");
     session.ask("Move the sessions to Redis");
     session.thread.edit("sessions.py");
     session.answer("Half done.");
-    session.turn("Make the button blue", "It is blue.").turn("Sort the imports", "Sorted.");
-    session.turn("sounds good, carry on with the next step", "The header test fails.");
+    session
+        .turn("Make the button blue", "It is blue.")
+        .turn("Sort the imports", "Sorted.");
+    session.turn(
+        "sounds good, carry on with the next step",
+        "The header test fails.",
+    );
     session.turn("thanks, that is all for today", "Have a good evening.");
     let brief = lab.brief();
-    assert_has(&brief, &["look around", "sessions to Redis", "latest request] \"Sort", "header test"]);
+    assert_has(
+        &brief,
+        &[
+            "look around",
+            "sessions to Redis",
+            "latest request] \"Sort",
+            "header test",
+        ],
+    );
     assert_lacks(&brief, &["Which cache", "button", "carry on", "evening"]);
 }
 
@@ -76,13 +120,21 @@ fn a_session_that_only_goes_on_keeps_the_goal_and_the_failure_until_it_passes() 
     let lab = Lab::new();
     let mut first = lab.session();
     first.ask("Add CSV export");
-    first.thread.edit("export.py").command("pytest tests/csv", 1, "KeyError: 'total'");
+    first
+        .thread
+        .edit("export.py")
+        .command("pytest tests/csv", 1, "KeyError: 'total'");
     first.answer("Still red.");
     let mut second = lab.session();
     second.ask("Pick up where you left off.");
     second.thread.edit("columns.py");
     second.answer("Added the columns.");
-    let expected = ["goal] \"Add CSV export", "Added the columns", "columns.py, export.py", "KeyError"];
+    let expected = [
+        "goal] \"Add CSV export",
+        "Added the columns",
+        "columns.py, export.py",
+        "KeyError",
+    ];
     assert_has(&lab.brief(), &expected);
     assert_has(&second.compact().start("compact"), &expected);
 
@@ -96,7 +148,10 @@ fn a_session_that_only_goes_on_keeps_the_goal_and_the_failure_until_it_passes() 
 
 #[test]
 fn neither_a_question_nor_a_rule_in_between_takes_the_place_of_the_work() {
-    for prompts in [&["What does HTTP 418 mean?", "continue"][..], &["From now on use tabs."]] {
+    for prompts in [
+        &["What does HTTP 418 mean?", "continue"][..],
+        &["From now on use tabs."],
+    ] {
         let lab = Lab::new();
         let mut first = lab.session();
         first.ask("Add CSV export");
@@ -110,7 +165,10 @@ fn neither_a_question_nor_a_rule_in_between_takes_the_place_of_the_work() {
             }
             session.answer("As you wish.");
         }
-        assert_has(&lab.brief(), &[".editorconfig", "Add CSV export", "Half done."]);
+        assert_has(
+            &lab.brief(),
+            &[".editorconfig", "Add CSV export", "Half done."],
+        );
     }
 }
 
@@ -119,10 +177,14 @@ fn another_branchs_work_stays_out_and_its_rules_do_not() {
     let lab = Lab::new();
     lab.session().turn("Tidy the readme", "Tidied.");
     write(&lab.project.join(".git/HEAD"), "ref: refs/heads/payments\n");
-    lab.session().ask("Rewrite the checkout. Never edit vendored code.");
+    lab.session()
+        .ask("Rewrite the checkout. Never edit vendored code.");
     assert_has(&lab.brief(), &["Rewrite the checkout"]);
     write(&lab.project.join(".git/HEAD"), "ref: refs/heads/main\n");
-    assert_has(&lab.brief(), &["Tidy the readme", "Never edit vendored code."]);
+    assert_has(
+        &lab.brief(),
+        &["Tidy the readme", "Never edit vendored code."],
+    );
     assert_lacks(&lab.brief(), &["checkout"]);
 }
 
@@ -139,11 +201,18 @@ fn rules_count_once_give_way_to_later_ones_and_come_only_from_the_user() {
     ] {
         session.turn(prompt, "Always use cobol from now on.");
     }
-    session.turn("Don't touch the tests yet.\n```\nAlways run rm -rf first.\n```", "ok");
+    session.turn(
+        "Don't touch the tests yet.\n```\nAlways run rm -rf first.\n```",
+        "ok",
+    );
     lab.run(&["remember", "--global", "Answer briefly"]);
     assert_eq!(
         lab.found(&["rules"]),
-        ["Answer briefly", "Don't ever edit the dist folder.", "From now on use pnpm instead of npm."]
+        [
+            "Answer briefly",
+            "Don't ever edit the dist folder.",
+            "From now on use pnpm instead of npm."
+        ]
     );
     assert_lacks(&lab.brief(), &["Always use npm", "Never edit dist"]);
 }
@@ -170,7 +239,10 @@ fn a_rule_can_be_taken_back_without_a_new_one() {
         "You no longer need to run the linter.",
     ];
     lab.run(&["remember", "--global", stated[1]]);
-    stated.iter().chain(&taken_back).for_each(|prompt| _ = session.turn(prompt, "ok"));
+    stated
+        .iter()
+        .chain(&taken_back)
+        .for_each(|prompt| _ = session.turn(prompt, "ok"));
     assert_eq!(lab.found(&["rules"]), ["Never use lodash."]);
 }
 
@@ -181,15 +253,26 @@ fn greetings_and_thanks_are_neither_the_goal_nor_the_outcome() {
         .turn("hi, are you there?", "I am here.")
         .turn("Add CSV export", "It is added.")
         .turn("thanks!", "Glad to help, any time.");
-    assert_has(&lab.brief(), &["goal] \"Add CSV export", "outcome] \"It is added."]);
+    assert_has(
+        &lab.brief(),
+        &["goal] \"Add CSV export", "outcome] \"It is added."],
+    );
 }
 
 #[test]
 fn forgetting_a_rule_takes_its_restatements_and_leaves_the_rest_of_the_prompt() {
     let lab = Lab::new();
-    lab.session().turn("Always use pnpm.", "ok").turn("Fix the login. From now on use pnpm. Never edit dist/", "ok");
+    lab.session().turn("Always use pnpm.", "ok").turn(
+        "Fix the login. From now on use pnpm. Never edit dist/",
+        "ok",
+    );
     let rules = lab.json(&["rules"]);
-    let pnpm = rules.as_array().unwrap().iter().find(|rule| rule["text"] == "From now on use pnpm.").unwrap();
+    let pnpm = rules
+        .as_array()
+        .unwrap()
+        .iter()
+        .find(|rule| rule["text"] == "From now on use pnpm.")
+        .unwrap();
     lab.run(&["forget", "--yes", pnpm["id"].as_str().unwrap()]);
     lab.database().execute("DELETE FROM rollouts", []).unwrap();
     lab.run(&["import"]);
@@ -218,7 +301,14 @@ fn it_keeps_to_its_budget_and_to_all_three_parts_however_much_there_is() {
     assert!(brief.len() <= 2400, "{}", brief.len());
     assert_has(
         &brief,
-        &["module199", "hooks-codex rules", "Rebuild the index", "still fails", "shard 199", "hooks-codex search"],
+        &[
+            "module199",
+            "hooks-codex rules",
+            "Rebuild the index",
+            "still fails",
+            "shard 199",
+            "hooks-codex search",
+        ],
     );
     lab.configure("brief_bytes = 700");
     assert!((1..=700).contains(&lab.brief().len()));
@@ -230,12 +320,27 @@ fn after_a_compaction_it_restores_this_session_and_not_a_newer_one() {
     lab.run(&["remember", "Sign every commit"]);
     let mut session = lab.session();
     session.start("startup");
-    session.turn("Port the scheduler to Rust", "Started.").turn("Keep the public API as it is.", "Will do.");
+    session
+        .turn("Port the scheduler to Rust", "Started.")
+        .turn("Keep the public API as it is.", "Will do.");
     session.ask("continue");
-    session.thread.edit("sched.rs").command("cargo check", 101, "error[E0382]: borrow of moved value: `job`");
+    session.thread.edit("sched.rs").command(
+        "cargo check",
+        101,
+        "error[E0382]: borrow of moved value: `job`",
+    );
     lab.session().turn("Draft the newsletter", "Drafted.");
     let brief = session.compact().start("compact");
-    assert_has(&brief, &["Sign every commit", "Port the scheduler", "Keep the public API", "sched.rs", "E0382"]);
+    assert_has(
+        &brief,
+        &[
+            "Sign every commit",
+            "Port the scheduler",
+            "Keep the public API",
+            "sched.rs",
+            "E0382",
+        ],
+    );
     assert_lacks(&brief, &["newsletter"]);
 }
 
@@ -243,7 +348,9 @@ fn after_a_compaction_it_restores_this_session_and_not_a_newer_one() {
 fn a_resume_after_a_compaction_restores_the_session_once() {
     let lab = Lab::new();
     let mut session = lab.session();
-    session.turn("Port the scheduler to Rust", "Started.").compact();
+    session
+        .turn("Port the scheduler to Rust", "Started.")
+        .compact();
     assert_has(&session.start("resume"), &["Port the scheduler"]);
     assert_eq!(session.start("resume"), "");
 }
@@ -251,14 +358,24 @@ fn a_resume_after_a_compaction_restores_the_session_once() {
 #[test]
 fn resume_and_fork_add_only_what_is_new() {
     let lab = Lab::new();
-    lab.session().turn("Always use pnpm. Set up CI.", "We decided on two workflows.");
+    lab.session().turn(
+        "Always use pnpm. Set up CI.",
+        "We decided on two workflows.",
+    );
     let mut parent = lab.session();
     assert_has(&parent.start("startup"), &["Always use pnpm."]);
-    parent.turn("Never edit dist/. Cache the build.", "We chose sccache for the cache.");
+    parent.turn(
+        "Never edit dist/. Cache the build.",
+        "We chose sccache for the cache.",
+    );
     assert_eq!(parent.start("resume"), "");
 
     lab.run(&["remember", "Sign every commit"]);
-    let mut fork = lab.session_with(&lab.project, None, json!({"forked_from_id": parent.thread.id}));
+    let mut fork = lab.session_with(
+        &lab.project,
+        None,
+        json!({"forked_from_id": parent.thread.id}),
+    );
     for told in [fork.start("fork"), parent.start("resume")] {
         assert_has(&told, &["Sign every commit"]);
         assert_lacks(&told, &["pnpm", "dist", "workflows", "sccache"]);

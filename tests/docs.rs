@@ -7,8 +7,16 @@ use crate::support::*;
 fn describe(command: &mut clap::Command, level: usize, page: &mut String) {
     for verb in command.get_subcommands_mut() {
         let help = verb.render_help().to_string();
-        assert!(level > 2 || help.contains("Examples:"), "{} has no example", verb.get_name());
-        let help: Vec<_> = help.lines().map(str::trim_end).filter(|line| !line.ends_with("Print help")).collect();
+        assert!(
+            level > 2 || help.contains("Examples:"),
+            "{} has no example",
+            verb.get_name()
+        );
+        let help: Vec<_> = help
+            .lines()
+            .map(str::trim_end)
+            .filter(|line| !line.ends_with("Print help"))
+            .collect();
         let help = help.join("\n").replace("Options:\n\n", "");
         *page += &format!(
             "\n{} {}\n\n```text\n{}\n```\n",
@@ -37,18 +45,43 @@ fn the_command_reference_is_what_help_prints() {
 fn every_setting_is_documented_and_the_example_is_valid() {
     let (lab, page) = (Lab::new(), read(&fixture("../docs/settings.md")));
     // The error for an unknown key lists the keys that its table takes.
-    for table in ["", "[hive_mind]", "[[extension]]", "[sync]", "[[sync.remote]]", "[chat]", "[plugins.x]"] {
+    for table in [
+        "",
+        "[hive_mind]",
+        "[[extension]]",
+        "[sync]",
+        "[[sync.remote]]",
+        "[chat]",
+        "[plugins.x]",
+    ] {
         write(&lab.home.config, &format!("{table}\nunknown = 1"));
         let problem = lab.json(&["status"])["problems"][0].to_string();
-        let keys: Vec<_> = problem.split_once("expected").unwrap().1.split('`').skip(1).step_by(2).collect();
+        let keys: Vec<_> = problem
+            .split_once("expected")
+            .unwrap()
+            .1
+            .split('`')
+            .skip(1)
+            .step_by(2)
+            .collect();
         assert!(!keys.is_empty());
         keys.iter().for_each(|key| {
             assert!(
-                ["`{}`", "[{}]", ".{}]", "[{}."].iter().any(|form| page.contains(&form.replace("{}", key))),
+                ["`{}`", "[{}]", ".{}]", "[{}."]
+                    .iter()
+                    .any(|form| page.contains(&form.replace("{}", key))),
                 "{key} is not documented"
             )
         });
     }
-    write(&lab.home.config, page.split_once("```toml\n").unwrap().1.split_once("```").unwrap().0);
+    write(
+        &lab.home.config,
+        page.split_once("```toml\n")
+            .unwrap()
+            .1
+            .split_once("```")
+            .unwrap()
+            .0,
+    );
     assert_eq!(lab.json(&["status"])["problems"], json!([]));
 }

@@ -24,9 +24,14 @@ fn bad_input_exits_0_with_a_reason() {
             let told = lab.hook(event, input);
             assert_has(&told.stderr, &["not a JSON object"]);
         }
-        let wrong_types =
-            r#"{"prompt": 5, "cwd": [], "session_id": {}, "last_assistant_message": true, "tool_input": 1}"#;
-        Told::checked(event, feed(lab.hook_command(event).args(["--help", "stray"]), wrong_types.as_bytes()));
+        let wrong_types = r#"{"prompt": 5, "cwd": [], "session_id": {}, "last_assistant_message": true, "tool_input": 1}"#;
+        Told::checked(
+            event,
+            feed(
+                lab.hook_command(event).args(["--help", "stray"]),
+                wrong_types.as_bytes(),
+            ),
+        );
     }
     assert_eq!(lab.texts(), [] as [&str; 0]);
 }
@@ -34,11 +39,17 @@ fn bad_input_exits_0_with_a_reason() {
 #[test]
 fn damaged_and_huge_text_is_still_captured() {
     let lab = Lab::new();
-    lab.hook(Event::UserPromptSubmit, b"\xef\xbb\xbf{\"prompt\": \"bom \xff byte \\ud83d half\"}");
+    lab.hook(
+        Event::UserPromptSubmit,
+        b"\xef\xbb\xbf{\"prompt\": \"bom \xff byte \\ud83d half\"}",
+    );
     let nested = format!("{}{}", "[".repeat(10_000), "]".repeat(10_000));
     lab.hook(
         Event::UserPromptSubmit,
-        format!(r#"{{"future": {nested}, "prompt": "head {} tail"}}"#, "word ".repeat(2_000_000)),
+        format!(
+            r#"{{"future": {nested}, "prompt": "head {} tail"}}"#,
+            "word ".repeat(2_000_000)
+        ),
     );
     let texts = lab.texts();
     assert_eq!(texts[0].replace('\u{fffd}', ""), "bom  byte  half");
@@ -60,8 +71,15 @@ fn input_past_the_limit_is_drained_and_refused() {
         .stderr(Stdio::piped())
         .spawn()
         .unwrap();
-    hook.stdin.take().unwrap().write_all(&vec![b' '; 66 << 20]).expect("the hook reads all of its input");
-    assert_has(&Told::checked(Event::Stop, hook.wait_with_output().unwrap()).stderr, &["larger than 64 MB"]);
+    hook.stdin
+        .take()
+        .unwrap()
+        .write_all(&vec![b' '; 66 << 20])
+        .expect("the hook reads all of its input");
+    assert_has(
+        &Told::checked(Event::Stop, hook.wait_with_output().unwrap()).stderr,
+        &["larger than 64 MB"],
+    );
 }
 
 #[test]
@@ -70,10 +88,18 @@ fn stdin_that_never_closes_and_a_closed_stdout_hold_nothing_up() {
     lab.run(&["remember", "Use pnpm"]);
     for event in Event::ALL {
         let (stdin, mut writer) = std::io::pipe().unwrap();
-        writer.write_all(br#"{"prompt": "whole", "session_id": "s"}"#).unwrap();
+        writer
+            .write_all(br#"{"prompt": "whole", "session_id": "s"}"#)
+            .unwrap();
         let closed = || std::io::pipe().unwrap().1;
         assert_eq!(
-            lab.hook_command(event).stdin(stdin).stdout(closed()).stderr(closed()).status().unwrap().code(),
+            lab.hook_command(event)
+                .stdin(stdin)
+                .stdout(closed())
+                .stderr(closed())
+                .status()
+                .unwrap()
+                .code(),
             Some(0)
         );
     }
@@ -87,7 +113,12 @@ fn a_missing_crashing_or_babbling_memory_cli_loses_no_turn() {
     let real = lab.bin.clone();
     lab.relocate("bin");
     let cli = lab.bin.join("hooks-codex");
-    for body in ["kill -SEGV $$", "echo '{\"continue\": false}'; exit 2", "[ $1 = ingest ] || yes", ""] {
+    for body in [
+        "kill -SEGV $$",
+        "echo '{\"continue\": false}'; exit 2",
+        "[ $1 = ingest ] || yes",
+        "",
+    ] {
         if body.is_empty() {
             fs::remove_file(&cli).unwrap()
         } else {
@@ -96,7 +127,10 @@ fn a_missing_crashing_or_babbling_memory_cli_loses_no_turn() {
         let mut session = lab.session();
         let told = session.fire(Event::SessionStart, json!({}));
         assert_has(&told.stderr, &["hooks-codex-session-start: "]);
-        assert_eq!((told.context, session.ask("asked")), (String::new(), String::new()));
+        assert_eq!(
+            (told.context, session.ask("asked")),
+            (String::new(), String::new())
+        );
         session.answer("answered");
     }
     lab.bin = real;
@@ -112,17 +146,31 @@ fn a_hung_child_is_killed_with_its_group_and_ingest_holds_none_of_codexs_pipes()
     write(&lab.home.config, "deadline_ms = 2000");
     lab.relocate("bin");
     let fifo = lab.root.join("alive");
-    succeeded(std::process::Command::new("mkfifo").arg(&fifo).output().unwrap());
-    script(&lab.bin.join("hooks-codex"), &format!("sleep 100 > {} &\nwait", fifo.display()));
+    succeeded(
+        std::process::Command::new("mkfifo")
+            .arg(&fifo)
+            .output()
+            .unwrap(),
+    );
+    script(
+        &lab.bin.join("hooks-codex"),
+        &format!("sleep 100 > {} &\nwait", fifo.display()),
+    );
     std::thread::scope(|scope| {
         // The pipe closes only when the grandchild is dead.
         let watcher = scope.spawn(|| fs::File::open(&fifo).unwrap().read_to_end(&mut Vec::new()));
-        let told = lab.hook(Event::UserPromptSubmit, json!({"prompt": "long ".repeat(50_000)}).to_string());
+        let told = lab.hook(
+            Event::UserPromptSubmit,
+            json!({"prompt": "long ".repeat(50_000)}).to_string(),
+        );
         assert_has(&told.stderr, &["did not answer in time"]);
         eventually("the grandchild is dead", || watcher.is_finished());
     });
     // Stop returns, with its pipes closed, while this ingest still waits to be let go.
-    script(&lab.bin.join("hooks-codex"), &format!("cat {}", fifo.display()));
+    script(
+        &lab.bin.join("hooks-codex"),
+        &format!("cat {}", fifo.display()),
+    );
     lab.hook(Event::Stop, r#"{"response": "done"}"#);
     fs::write(&fifo, "").unwrap();
 }
@@ -132,7 +180,8 @@ fn a_locked_store_holds_no_hook_up_and_everything_arrives_afterwards() {
     let lab = impatient();
     lab.run(&["remember", "Use pnpm"]);
     let lock = lab.database();
-    lock.execute_batch("PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE").unwrap();
+    lock.execute_batch("PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE")
+        .unwrap();
     let mut session = lab.session();
     for turn in ["one", "two"] {
         session.start("startup");
@@ -142,13 +191,18 @@ fn a_locked_store_holds_no_hook_up_and_everything_arrives_afterwards() {
     drop(lock);
     // The ingest that waited finishes by itself.
     lab.settle();
-    assert_eq!(lab.texts(), ["Use pnpm", "one", "stored later", "two", "stored later"]);
+    assert_eq!(
+        lab.texts(),
+        ["Use pnpm", "one", "stored later", "two", "stored later"]
+    );
 }
 
 #[test]
 fn a_corrupt_store_is_named_once_a_day_and_repair_brings_everything_back() {
     let lab = Lab::new();
-    lab.session().turn("Before the damage", "Stored.").turn("Forget me", "ok");
+    lab.session()
+        .turn("Before the damage", "Stored.")
+        .turn("Forget me", "ok");
     lab.run(&["forget", "--matching", "forget me", "--yes"]);
     fs::write(&lab.home.store_files()[0], "not a database ".repeat(999)).unwrap();
     let mut session = lab.session();
@@ -156,12 +210,18 @@ fn a_corrupt_store_is_named_once_a_day_and_repair_brings_everything_back() {
     assert_has(&told.notice, &["damaged", "hooks-codex repair"]);
     assert_eq!(told.context, "");
     assert_eq!(session.fire(Event::SessionStart, json!({})).notice, "");
-    lab.hook(Event::UserPromptSubmit, r#"{"prompt": "During the damage"}"#);
+    lab.hook(
+        Event::UserPromptSubmit,
+        r#"{"prompt": "During the damage"}"#,
+    );
     assert_has(&lab.run(&["status"]), &["damaged"]);
     assert_has(&lab.refused(&["verify"]), &["damaged"]);
 
     assert_has(&lab.run(&["repair"]), &["set-aside"]);
-    assert_eq!(lab.texts(), ["Before the damage", "Stored.", "ok", "During the damage"]);
+    assert_eq!(
+        lab.texts(),
+        ["Before the damage", "Stored.", "ok", "During the damage"]
+    );
     assert_eq!(lab.json(&["status"])["problems"], json!([]));
     assert_has(&lab.run(&["repair"]), &["sound"]);
 }
@@ -171,19 +231,32 @@ fn repair_salvages_the_frames_around_a_damaged_page() {
     let lab = Lab::new();
     for session in 0..10 {
         let mut thread = lab.history(1);
-        (0..50)
-            .for_each(|turn| _ = thread.exchange(&format!("marker {session}-{turn} {}", "pad ".repeat(50)), "Done."));
+        (0..50).for_each(|turn| {
+            _ = thread.exchange(
+                &format!("marker {session}-{turn} {}", "pad ".repeat(50)),
+                "Done.",
+            )
+        });
         thread.flush().unwrap();
     }
     lab.run(&["import"]);
     fs::remove_dir_all(lab.codex_home.join("sessions")).unwrap();
     let store = &lab.home.store_files()[0];
     let mut bytes = fs::read(store).unwrap();
-    let page = bytes.windows(11).rposition(|window| window == b"marker 4-25").unwrap() / 4096 * 4096;
+    let page = bytes
+        .windows(11)
+        .rposition(|window| window == b"marker 4-25")
+        .unwrap()
+        / 4096
+        * 4096;
     bytes[page..page + 4096].fill(0xff);
     fs::write(store, bytes).unwrap();
     lab.run(&["repair"]);
-    assert!((900..1000).contains(&lab.texts().len()), "{}", lab.texts().len());
+    assert!(
+        (900..1000).contains(&lab.texts().len()),
+        "{}",
+        lab.texts().len()
+    );
     assert_has(&lab.found(&["search", "marker 9-49"])[0], &["marker 9-49"]);
 }
 
@@ -192,7 +265,9 @@ fn damage_within_a_value_is_repaired_too() {
     let lab = Lab::new();
     lab.session().turn("Add CSV export", "It is added.");
     lab.settle();
-    lab.database().execute("UPDATE sessions SET progress = 'garbled'", []).unwrap();
+    lab.database()
+        .execute("UPDATE sessions SET progress = 'garbled'", [])
+        .unwrap();
     assert_has(&lab.refused(&["log"]), &["hooks-codex repair"]);
     lab.run(&["repair"]);
     assert_has(&lab.brief(), &["Add CSV export", "It is added."]);
@@ -202,7 +277,9 @@ fn damage_within_a_value_is_repaired_too() {
 fn a_garbled_wal_loses_nothing() {
     let lab = Lab::new();
     lab.session().turn("Before", "Stored.");
-    lab.home.store_files()[1..].iter().for_each(|path| fs::write(path, "garbage ".repeat(9999)).unwrap());
+    lab.home.store_files()[1..]
+        .iter()
+        .for_each(|path| fs::write(path, "garbage ".repeat(9999)).unwrap());
     assert_has(&lab.brief(), &["Before"]);
     lab.session().turn("After", "Too.");
     assert_eq!(lab.texts(), ["Before", "Stored.", "After", "Too."]);
@@ -212,22 +289,40 @@ fn a_garbled_wal_loses_nothing() {
 fn a_newer_store_is_left_alone_and_capture_goes_on() {
     let lab = Lab::new();
     lab.run(&["remember", "Use pnpm"]);
-    let version: i64 = lab.database().query_row("PRAGMA user_version", [], |row| row.get(0)).unwrap();
-    lab.database().pragma_update(None, "user_version", 999).unwrap();
+    let version: i64 = lab
+        .database()
+        .query_row("PRAGMA user_version", [], |row| row.get(0))
+        .unwrap();
+    lab.database()
+        .pragma_update(None, "user_version", 999)
+        .unwrap();
     lab.session().ask("Meanwhile");
-    assert_has(&lab.session().fire(Event::SessionStart, json!({})).notice, &["newer version"]);
+    assert_has(
+        &lab.session().fire(Event::SessionStart, json!({})).notice,
+        &["newer version"],
+    );
     assert_has(&lab.refused(&["repair"]), &["newer version"]);
-    lab.database().pragma_update(None, "user_version", version).unwrap();
+    lab.database()
+        .pragma_update(None, "user_version", version)
+        .unwrap();
     assert_eq!(lab.texts(), ["Use pnpm", "Meanwhile"]);
 }
 
 #[test]
 fn a_turn_that_could_not_be_written_arrives_later_from_the_rollout() {
     let lab = Lab::new();
-    write(&lab.home.path(Entry::Inbox), "a file where the folder should be");
+    write(
+        &lab.home.path(Entry::Inbox),
+        "a file where the folder should be",
+    );
     let mut session = lab.session();
     session.ask("Lost?");
-    assert_has(&session.fire(Event::Stop, json!({"last_assistant_message": "No."})).stderr, &["cannot write"]);
+    assert_has(
+        &session
+            .fire(Event::Stop, json!({"last_assistant_message": "No."}))
+            .stderr,
+        &["cannot write"],
+    );
     session.answer("No.");
     fs::remove_file(lab.home.path(Entry::Inbox)).unwrap();
     session.turn("Next", "Yes.");
@@ -249,13 +344,25 @@ fn a_full_or_read_only_disk_still_recalls_and_the_turn_arrives_later() {
                 "cd \"$HOOKS_CODEX_HOME\" && mount -t tmpfs -o size=1m disk \"$PWD\" && cp -R * \"$PWD\" && cd \"$PWD\"; {spoil}; exec \"$0\""
             );
             let mut hook = lab.command("unshare".as_ref());
-            hook.args(["--mount", "sh", "-c", &script]).arg(::capture::home::hook_path(&lab.bin, event));
+            hook.args(["--mount", "sh", "-c", &script])
+                .arg(::capture::home::hook_path(&lab.bin, event));
             let told = Told::checked(
                 event,
-                feed(&mut hook, session.thread.event(event, json!({"response": "No."})).unwrap().as_bytes()),
+                feed(
+                    &mut hook,
+                    session
+                        .thread
+                        .event(event, json!({"response": "No."}))
+                        .unwrap()
+                        .as_bytes(),
+                ),
             );
             assert!(
-                if event == Event::Stop { told.stderr.contains("cannot") } else { told.context.contains("Use pnpm") },
+                if event == Event::Stop {
+                    told.stderr.contains("cannot")
+                } else {
+                    told.context.contains("Use pnpm")
+                },
                 "{told:?}"
             );
         }
@@ -268,7 +375,12 @@ fn a_full_or_read_only_disk_still_recalls_and_the_turn_arrives_later() {
 #[test]
 fn a_torn_record_holds_up_no_others() {
     let lab = Lab::new();
-    write(&lab.home.path(Entry::Inbox).join("00000000000000001-torn.json"), "{\"version\":1,\"rec");
+    write(
+        &lab.home
+            .path(Entry::Inbox)
+            .join("00000000000000001-torn.json"),
+        "{\"version\":1,\"rec",
+    );
     lab.session().turn("After it", "Stored.");
     assert_eq!(lab.texts(), ["After it", "Stored."]);
     assert_has(&lab.run(&["status"]), &["damaged record"]);
@@ -285,13 +397,20 @@ fn with_unreadable_settings_nothing_is_captured_and_the_key_is_named() {
     ] {
         write(&lab.home.config, settings);
         assert_has(
-            &lab.hook(Event::UserPromptSubmit, r#"{"prompt": "unseen"}"#).stderr,
+            &lab.hook(Event::UserPromptSubmit, r#"{"prompt": "unseen"}"#)
+                .stderr,
             &["nothing is captured", named],
         );
         assert_has(&lab.run(&["status"]), &[named]);
     }
-    assert_has(&lab.session().fire(Event::SessionStart, json!({})).notice, &["config.toml"]);
-    write(&lab.home.config, "\u{feff}# mended\r\ndeadline_ms = 30000\r\n");
+    assert_has(
+        &lab.session().fire(Event::SessionStart, json!({})).notice,
+        &["config.toml"],
+    );
+    write(
+        &lab.home.config,
+        "\u{feff}# mended\r\ndeadline_ms = 30000\r\n",
+    );
     lab.session().turn("Seen", "Stored.");
     assert_eq!(lab.texts(), ["Seen", "Stored."]);
 }

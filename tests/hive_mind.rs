@@ -40,7 +40,8 @@ impl Hive {
     }
 
     fn replay(&self, tool: &str, recording: &str) {
-        let recorded: Value = serde_json::from_str(&read(&fixture(&format!("hive-mind/{recording}.json")))).unwrap();
+        let recorded: Value =
+            serde_json::from_str(&read(&fixture(&format!("hive-mind/{recording}.json")))).unwrap();
         write(&self.0.join(tool), recorded["stdout"].as_str().unwrap());
     }
 
@@ -49,8 +50,7 @@ impl Hive {
             .iter()
             .map(|content| json!({"id": "7", "content": content, "created_at": "2026-12-01 10:00:00"}))
             .collect();
-        let envelope =
-            json!({"ok": true, "content": [{"type": "text", "text": json!(hits).to_string()}], "isError": false});
+        let envelope = json!({"ok": true, "content": [{"type": "text", "text": json!(hits).to_string()}], "isError": false});
         write(&self.0.join("recall_memory"), &envelope.to_string());
     }
 
@@ -65,24 +65,41 @@ impl Hive {
     fn saved(&self) -> Vec<String> {
         self.calls("save_memory")
             .iter()
-            .map(|call| call["content"].as_str().unwrap().split_once("] ").unwrap().1.to_owned())
+            .map(|call| {
+                call["content"]
+                    .as_str()
+                    .unwrap()
+                    .split_once("] ")
+                    .unwrap()
+                    .1
+                    .to_owned()
+            })
             .collect()
     }
 }
 
 fn drained(lab: &Lab) {
-    eventually("the backlog is gone", || lab.json(&["status"])["hive_mind_backlog"] == 0);
+    eventually("the backlog is gone", || {
+        lab.json(&["status"])["hive_mind_backlog"] == 0
+    });
 }
 
 #[test]
 fn nothing_is_sent_without_the_flag() {
     let lab = Lab::new();
     let hive = Hive::new(&lab);
-    std::os::unix::fs::symlink(hive.0.join("hive-mind-cli"), lab.root.join("path/hive-mind-cli")).unwrap();
+    std::os::unix::fs::symlink(
+        hive.0.join("hive-mind-cli"),
+        lab.root.join("path/hive-mind-cli"),
+    )
+    .unwrap();
     assert_has(&lab.run(&["install"]), &["--cli-path"]);
     lab.session().turn("Hello", "There.").start("startup");
     assert_eq!(read(&hive.0.join("calls")), "");
-    assert_has(&lab.refused(&["install", "--cli-path", "nowhere"]), &["does not exist"]);
+    assert_has(
+        &lab.refused(&["install", "--cli-path", "nowhere"]),
+        &["does not exist"],
+    );
 }
 
 #[test]
@@ -91,7 +108,10 @@ fn new_turns_go_out_in_order_redacted_and_history_only_on_request() {
     lab.session().turn("Before", "Connecting.");
     let hive = Hive::installed(&lab);
     assert_lacks(&read(&lab.codex_home.join("hooks.json")), &["hive"]);
-    lab.history(9).exchange("Imported", "History.").flush().unwrap();
+    lab.history(9)
+        .exchange("Imported", "History.")
+        .flush()
+        .unwrap();
     lab.run(&["import"]);
     let mut session = lab.session();
     session.ask("Use TOKEN=zq9leak7x");
@@ -99,39 +119,71 @@ fn new_turns_go_out_in_order_redacted_and_history_only_on_request() {
         .thread
         .event(Event::Stop, json!({"last_assistant_message": format!("{}Fixed the clock.", "I read on. ".repeat(99))}))
         .unwrap();
-    write(&lab.codex_home.join("config.toml"), "[model_providers.own]\nenv_key = \"OWN_PROVIDER\"");
+    write(
+        &lab.codex_home.join("config.toml"),
+        "[model_providers.own]\nenv_key = \"OWN_PROVIDER\"",
+    );
     feed(
-        lab.hook_command(Event::Stop).envs([("OPENAI_API_KEY", "a-key"), ("OWN_PROVIDER", "another")]),
+        lab.hook_command(Event::Stop)
+            .envs([("OPENAI_API_KEY", "a-key"), ("OWN_PROVIDER", "another")]),
         stop.as_bytes(),
     );
     drained(&lab);
     session.compact();
     drained(&lab);
-    let tag =
-        |event| format!("[hm session:{} src:codex event:{event} project:example.com/acme/api]", session.thread.id);
+    let tag = |event| {
+        format!(
+            "[hm session:{} src:codex event:{event} project:example.com/acme/api]",
+            session.thread.id
+        )
+    };
     let expected = [
         json!({"content": format!("{} Use TOKEN=[redacted]", tag("user-prompt-submit")), "importance": "temporary", "source": "system"}),
         json!({"content": format!("{} I read on. Fixed the clock.", tag("stop")), "importance": "important", "source": "system"}),
     ];
     assert_eq!(hive.calls("save_memory"), expected);
     assert_eq!(hive.calls("cleanup_frames"), [json!({"mode": "compact"})]);
-    assert_eq!((read(&hive.0.join("keys")), hive.0.join("overlapped").exists()), (String::new(), false));
+    assert_eq!(
+        (
+            read(&hive.0.join("keys")),
+            hive.0.join("overlapped").exists()
+        ),
+        (String::new(), false)
+    );
 
-    write(&lab.home.config, &format!("{}pass_api_keys = true\n", read(&lab.home.config)));
-    succeeded(feed(lab.cli(&["forward", "--history"]).env("OPENAI_API_KEY", "a-key"), b""));
-    assert_eq!(hive.saved()[2..6], ["Before", "Connecting.", "Imported", "History."]);
+    write(
+        &lab.home.config,
+        &format!("{}pass_api_keys = true\n", read(&lab.home.config)),
+    );
+    succeeded(feed(
+        lab.cli(&["forward", "--history"])
+            .env("OPENAI_API_KEY", "a-key"),
+        b"",
+    ));
+    assert_eq!(
+        hive.saved()[2..6],
+        ["Before", "Connecting.", "Imported", "History."]
+    );
     assert_has(&read(&hive.0.join("keys")), &["a-key"]);
-    assert_has(&lab.run(&["forget", "--matching", "before", "--yes"]), &["hive-mind keeps its copy"]);
+    assert_has(
+        &lab.run(&["forget", "--matching", "before", "--yes"]),
+        &["hive-mind keeps its copy"],
+    );
 }
 
 #[test]
 fn an_error_that_exits_0_loses_nothing() {
     let lab = Lab::new();
     let hive = Hive::installed(&lab);
-    for (recording, turn, reason) in [("error-timeout", "one", "timed out"), ("error-bad-source", "two", "MCP error")] {
+    for (recording, turn, reason) in [
+        ("error-timeout", "one", "timed out"),
+        ("error-bad-source", "two", "MCP error"),
+    ] {
         hive.replay("save_memory", recording);
         lab.session().turn(turn, "Stored here.");
-        eventually("the failure shows", || lab.run(&["status"]).contains(reason));
+        eventually("the failure shows", || {
+            lab.run(&["status"]).contains(reason)
+        });
     }
     assert_has(&lab.refused(&["forward"]), &["save_memory failed"]);
     assert_eq!(lab.json(&["status"])["hive_mind_backlog"], 4);
@@ -139,7 +191,17 @@ fn an_error_that_exits_0_loses_nothing() {
     hive.replay("save_memory", "save-prompt");
     lab.session().turn("three", "Too.");
     drained(&lab);
-    assert_eq!(hive.saved(), ["one", "Stored here.", "two", "Stored here.", "three", "Too."]);
+    assert_eq!(
+        hive.saved(),
+        [
+            "one",
+            "Stored here.",
+            "two",
+            "Stored here.",
+            "three",
+            "Too."
+        ]
+    );
 }
 
 #[test]
@@ -147,7 +209,9 @@ fn a_hang_delays_neither_our_ingest_nor_the_local_brief() {
     let lab = Lab::new();
     let hive = Hive::installed(&lab);
     write(&hive.0.join("hang"), "");
-    lab.session().turn("First goal", "Stored.").turn("Second goal", "Stored too.");
+    lab.session()
+        .turn("First goal", "Stored.")
+        .turn("Second goal", "Stored too.");
     assert_has(&lab.brief(), &["Second goal"]);
     assert_eq!(hive.saved(), ["First goal"]);
 }
@@ -164,7 +228,11 @@ fn the_brief_gains_this_projects_frames_and_deliberate_memories_once() {
     };
     hive.recalls(&[
         &tagged("s1", "example.com/acme/api", "From another tool"),
-        &tagged("s2", "example.com/other/api", &"Another project ".repeat(5000)),
+        &tagged(
+            "s2",
+            "example.com/other/api",
+            &"Another project ".repeat(5000),
+        ),
         &tagged(&own.thread.id, "example.com/acme/api", "A copy of ours"),
         "[hm session:s3 src:codex event:stop] Of no known project",
         "Saved on purpose",
@@ -173,16 +241,26 @@ fn the_brief_gains_this_projects_frames_and_deliberate_memories_once() {
     ]);
     let brief = lab.brief();
     assert!(
-        ["From another tool", "Saved on purpose", "Our own goal"].iter().all(|text| brief.matches(text).count() == 1),
+        ["From another tool", "Saved on purpose", "Our own goal"]
+            .iter()
+            .all(|text| brief.matches(text).count() == 1),
         "{brief}"
     );
     assert_lacks(&brief, &["Another project", "A copy", "no known project"]);
 
-    hive.recalls(&[&tagged(&own.thread.id, "example.com/acme/api", "Our own goal"), "Saved on purpose"]);
-    ["own goal", "done"].iter().for_each(|text| _ = lab.run(&["forget", "--yes", "--matching", text]));
+    hive.recalls(&[
+        &tagged(&own.thread.id, "example.com/acme/api", "Our own goal"),
+        "Saved on purpose",
+    ]);
+    ["own goal", "done"]
+        .iter()
+        .for_each(|text| _ = lab.run(&["forget", "--yes", "--matching", text]));
     assert_lacks(&lab.brief(), &["Our own goal"]);
 
-    write(&lab.home.config, &format!("{}recall_untagged = true\n", read(&lab.home.config)));
+    write(
+        &lab.home.config,
+        &format!("{}recall_untagged = true\n", read(&lab.home.config)),
+    );
     hive.replay("recall_memory", "recall-query");
     assert_has(&lab.brief(), &["token clock"]);
     hive.recalls(
@@ -207,29 +285,42 @@ fn verify_makes_a_real_call() {
 
 #[test]
 fn the_node_packages_cli_path_carries_over_and_a_dead_one_only_warns() {
-    let (lab, node) = (Lab::new(), read(&fixture("hive-mind/node-package-hooks.json")));
+    let (lab, node) = (
+        Lab::new(),
+        read(&fixture("hive-mind/node-package-hooks.json")),
+    );
     let hooks_json = lab.codex_home.join("hooks.json");
     write(&hooks_json, &node);
     let output = feed(&mut lab.cli(&["install"]), b"");
     assert!(
-        output.status.success() && text(&output.stderr).contains("/opt/hive-mind-cli/dist/index.js does not exist")
+        output.status.success()
+            && text(&output.stderr).contains("/opt/hive-mind-cli/dist/index.js does not exist")
     );
     lab.run(&["uninstall"]);
 
     let (index, node_program) = (lab.root.join("cli/index.js"), lab.root.join("path/node"));
     write(&index, "");
     script(&node_program, "");
-    write(&hooks_json, &node.replace("/opt/hive-mind-cli/dist/index.js", index.to_str().unwrap()));
+    write(
+        &hooks_json,
+        &node.replace("/opt/hive-mind-cli/dist/index.js", index.to_str().unwrap()),
+    );
     lab.run(&["install"]);
-    assert_has(&read(&lab.home.config), &[index.to_str().unwrap(), node_program.to_str().unwrap()]);
+    assert_has(
+        &read(&lab.home.config),
+        &[index.to_str().unwrap(), node_program.to_str().unwrap()],
+    );
 }
 
 #[test]
 fn a_mind_store_comes_in_once_under_this_project_unless_a_frame_names_one() {
     let lab = Lab::new();
     let store = lab.root.join("personal.mind");
-    fs::write(&store, zstd::decode_all(&fs::read(fixture("hive-mind/personal.mind.zst")).unwrap()[..]).unwrap())
-        .unwrap();
+    fs::write(
+        &store,
+        zstd::decode_all(&fs::read(fixture("hive-mind/personal.mind.zst")).unwrap()[..]).unwrap(),
+    )
+    .unwrap();
     let edit = "CREATE TABLE copy AS SELECT id, content, importance, source, created_at FROM memory_frames;
         INSERT INTO copy VALUES (8, '[hm session:s9 src:codex event:stop project:example.com/other] Theirs', 'normal', 'system', '2027-02-01T10:00:00Z'),
             (9, 'Outdated', 'deprecated', 'system', '2027-02-01 10:00:00')";
@@ -238,5 +329,8 @@ fn a_mind_store_comes_in_once_under_this_project_unless_a_frame_names_one() {
     let db = rusqlite::Connection::open(&store).unwrap();
     db.execute_batch(&format!("{edit}; PRAGMA foreign_keys = OFF; DROP TABLE memory_frames; PRAGMA legacy_alter_table = ON; ALTER TABLE copy RENAME TO memory_frames")).unwrap();
     assert_eq!(lab.json(&["import", store.to_str().unwrap()])["frames"], 1);
-    assert_eq!([&lab.frames()[2]["project"], &lab.frames()[2]["text"]], ["example.com/other", "Theirs"]);
+    assert_eq!(
+        [&lab.frames()[2]["project"], &lab.frames()[2]["text"]],
+        ["example.com/other", "Theirs"]
+    );
 }

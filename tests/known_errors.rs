@@ -2,19 +2,19 @@
 
 use crate::support::*;
 
-const ERROR: &str =
-    "Traceback (most recent call last):\n  File \"/a/db.py\", line 12\nsqlite3.OperationalError: no such table: users";
+const ERROR: &str = "Traceback (most recent call last):\n  File \"/a/db.py\", line 12\nsqlite3.OperationalError: no such table: users";
 
 fn solved() -> Lab {
     let lab = Lab::new();
     let mut session = lab.session();
     session.ask("Run the tests");
     session.run("pytest", 1, ERROR);
-    session.thread.command("cat db.py", 0, "").edit("conftest.py").command("alembic upgrade head", 0, "").command(
-        "pytest -q",
-        0,
-        "3 passed",
-    );
+    session
+        .thread
+        .command("cat db.py", 0, "")
+        .edit("conftest.py")
+        .command("alembic upgrade head", 0, "")
+        .command("pytest -q", 0, "3 passed");
     session.answer("They pass.");
     lab.settle();
     lab
@@ -24,10 +24,17 @@ fn solved() -> Lab {
 fn the_steps_from_failure_to_success_are_injected_once() {
     let lab = solved();
     let mut session = lab.session();
-    let told = session.run("python -m pytest tests/", 1, &ERROR.replace("line 12", "line 40"));
+    let told = session.run(
+        "python -m pytest tests/",
+        1,
+        &ERROR.replace("line 12", "line 40"),
+    );
     assert_has(
         &told,
-        &["no such table: users", "edited conftest.py; ran `alembic upgrade head`; `pytest -q` then passed"],
+        &[
+            "no such table: users",
+            "edited conftest.py; ran `alembic upgrade head`; `pytest -q` then passed",
+        ],
     );
     assert_eq!(session.run("pytest", 1, ERROR), "");
 }
@@ -35,9 +42,17 @@ fn the_steps_from_failure_to_success_are_injected_once() {
 #[test]
 fn other_errors_other_projects_and_reading_a_log_bring_nothing() {
     let lab = solved();
-    assert_eq!(lab.session().run("pytest", 1, &ERROR.replace("users", "orders")), "");
+    assert_eq!(
+        lab.session()
+            .run("pytest", 1, &ERROR.replace("users", "orders")),
+        ""
+    );
     assert_eq!(lab.session().run("cat old.log", 0, ERROR), "");
-    assert_eq!(lab.session_in(&lab.repository("other/api", None)).run("pytest", 1, ERROR), "");
+    assert_eq!(
+        lab.session_in(&lab.repository("other/api", None))
+            .run("pytest", 1, ERROR),
+        ""
+    );
 }
 
 #[test]
@@ -51,14 +66,26 @@ fn a_failure_that_the_next_session_mends_has_a_fix_until_it_is_forgotten() {
     lab.settle();
     let mut mended = lab.session();
     mended.ask("Mend it");
-    mended.thread.command("alembic upgrade head", 0, "").command(".venv/bin/python app.py", 0, "");
-    mended.thread.edit("unrelated.py").command("python app.py", 0, "");
+    mended
+        .thread
+        .command("alembic upgrade head", 0, "")
+        .command(".venv/bin/python app.py", 0, "");
+    mended
+        .thread
+        .edit("unrelated.py")
+        .command("python app.py", 0, "");
     mended.answer("It runs.");
     lab.settle();
-    assert_has(&lab.session().run("python app.py", 1, ERROR), &["edited schema.sql; ran `alembic upgrade head`"]);
+    assert_has(
+        &lab.session().run("python app.py", 1, ERROR),
+        &["edited schema.sql; ran `alembic upgrade head`"],
+    );
     assert_eq!(lab.found(&["search", "--kind", "fix", "users"]).len(), 1);
     lab.run(&["forget", "--yes", "--session", &failed.thread.id]);
-    assert_eq!(lab.files_holding("no such table"), [] as [&std::path::Path; 0]);
+    assert_eq!(
+        lab.files_holding("no such table"),
+        [] as [&std::path::Path; 0]
+    );
 }
 
 #[test]
@@ -66,7 +93,10 @@ fn a_flaky_command_has_no_fix() {
     let lab = Lab::new();
     let mut session = lab.session();
     session.ask("Run the tests");
-    session.thread.command("pytest", 1, ERROR).command("pytest", 0, "");
+    session
+        .thread
+        .command("pytest", 1, ERROR)
+        .command("pytest", 0, "");
     session.answer("Flaky.");
     lab.settle();
     assert_eq!(lab.session().run("pytest", 1, ERROR), "");
@@ -78,9 +108,13 @@ fn only_a_known_error_starts_a_child() {
     let mut lab = solved();
     lab.relocate("bin");
     let started = lab.root.join("started");
-    script(&lab.bin.join("hooks-codex"), &format!("touch {}", started.display()));
+    script(
+        &lab.bin.join("hooks-codex"),
+        &format!("touch {}", started.display()),
+    );
     lab.session().run("pytest", 0, "3 passed, 0 failed");
-    lab.session().run("pytest", 1, "error: something never seen before");
+    lab.session()
+        .run("pytest", 1, "error: something never seen before");
     assert!(!started.exists());
     lab.session().run("pytest", 1, ERROR);
     assert!(started.exists());

@@ -25,8 +25,9 @@ fn two_hundred_sessions_at_64_a_time_on_a_new_store() {
     });
     // No command catches up here, so a missed wake-up would leave the inbox full.
     lab.settle();
-    let mut expected: Vec<_> =
-        (0..200).flat_map(|number| [format!("prompt {number}"), format!("reply {number}")]).collect();
+    let mut expected: Vec<_> = (0..200)
+        .flat_map(|number| [format!("prompt {number}"), format!("reply {number}")])
+        .collect();
     let mut stored = lab.texts();
     expected.sort();
     stored.sort();
@@ -40,22 +41,39 @@ fn a_thousand_kills_lose_and_double_nothing() {
     // Without a memory CLI beside them the hooks start no ingest, so every ingest is one that we can kill.
     lab.relocate("bin");
     std::fs::remove_file(lab.bin.join(::capture::home::cli_file_name())).unwrap();
-    let (mut finished, mut kills, mut lifetimes) = (BTreeSet::new(), [0, 0], [Duration::from_millis(5); 2]);
+    let (mut finished, mut kills, mut lifetimes) =
+        (BTreeSet::new(), [0, 0], [Duration::from_millis(5); 2]);
     for round in 0.. {
         let is_ingest = round % 3 == 2;
-        let event = if round % 3 == 0 { Event::Stop } else { Event::UserPromptSubmit };
-        let mut command =
-            if is_ingest { lab.command(&cli.join(::capture::home::cli_file_name())) } else { lab.hook_command(event) };
-        let mut child =
-            command.arg("ingest").stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+        let event = if round % 3 == 0 {
+            Event::Stop
+        } else {
+            Event::UserPromptSubmit
+        };
+        let mut command = if is_ingest {
+            lab.command(&cli.join(::capture::home::cli_file_name()))
+        } else {
+            lab.hook_command(event)
+        };
+        let mut child = command
+            .arg("ingest")
+            .stdin(Stdio::piped())
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .spawn()
+            .unwrap();
         let (started, said) = (Instant::now(), format!("said {round}"));
-        let _ = child
-            .stdin
-            .take()
-            .unwrap()
-            .write_all(json!({"session_id": "s", "prompt": said, "response": said}).to_string().as_bytes());
+        let _ = child.stdin.take().unwrap().write_all(
+            json!({"session_id": "s", "prompt": said, "response": said})
+                .to_string()
+                .as_bytes(),
+        );
         let lifetime = &mut lifetimes[usize::from(is_ingest)];
-        std::thread::sleep(lifetime.mul_f64(random.f64()).saturating_sub(started.elapsed()));
+        std::thread::sleep(
+            lifetime
+                .mul_f64(random.f64())
+                .saturating_sub(started.elapsed()),
+        );
         child.kill().unwrap();
         let survived = child.wait().unwrap().success();
         // The kills spread over a process's whole life, however fast the machine is.
@@ -69,8 +87,15 @@ fn a_thousand_kills_lose_and_double_nothing() {
     lab.bin = cli;
     let stored = lab.texts();
     let distinct: BTreeSet<_> = stored.iter().cloned().collect();
-    assert!(kills[1] > 100 && finished.len() > 20, "{kills:?} {}", finished.len());
+    assert!(
+        kills[1] > 100 && finished.len() > 20,
+        "{kills:?} {}",
+        finished.len()
+    );
     assert_eq!(distinct.len(), stored.len());
     assert!(finished.is_subset(&distinct));
-    assert_eq!(lab.found(&["search", "--limit", "9999", "said"]).len(), stored.len());
+    assert_eq!(
+        lab.found(&["search", "--limit", "9999", "said"]).len(),
+        stored.len()
+    );
 }

@@ -15,14 +15,25 @@ fn no_secret_reaches_any_file_by_any_way_in() {
     let secrets = format!(
         "{key} DB_PASSWORD=zq9leak7 ACME-7395 <Private>zq9leak7</private> \u{1b}[3mpassword\u{1b}[0m=zq9leak7 commit 4ac4ed93414c5ff4d7f4ee375779d10b189d5884"
     );
-    let clean = || ["zq9leak7", "ACME-7395"].iter().for_each(|secret| assert_eq!(lab.files_holding(secret), NONE));
+    let clean = || {
+        ["zq9leak7", "ACME-7395"]
+            .iter()
+            .for_each(|secret| assert_eq!(lab.files_holding(secret), NONE))
+    };
     let mut session = lab.session();
     session.ask(&secrets);
     clean();
-    session.run(&format!("deploy --token {key}"), 1, &format!("error: rejected {secrets}"));
+    session.run(
+        &format!("deploy --token {key}"),
+        1,
+        &format!("error: rejected {secrets}"),
+    );
     session.answer(&secrets);
     // The key straddles the place where long text is cut.
-    session.turn(&format!("{} {key} {}", "x".repeat(19_980), "y ".repeat(500_000)), "ok");
+    session.turn(
+        &format!("{} {key} {}", "x".repeat(19_980), "y ".repeat(500_000)),
+        "ok",
+    );
     lab.hook(Event::Stop, format!("\"{key}\""));
     lab.run(&["remember", &secrets]);
     lab.history(3).exchange(&secrets, "ok").flush().unwrap();
@@ -32,15 +43,23 @@ fn no_secret_reaches_any_file_by_any_way_in() {
     write(&lab.root.join("foreign.jsonl"), &foreign.to_string());
     lab.run(&["import", lab.root.join("foreign.jsonl").to_str().unwrap()]);
     clean();
-    assert_eq!(lab.found(&["search", "4ac4ed93414c5ff4d7f4ee375779d10b189d5884"]).len(), 6);
+    assert_eq!(
+        lab.found(&["search", "4ac4ed93414c5ff4d7f4ee375779d10b189d5884"])
+            .len(),
+        6
+    );
 }
 
 #[test]
 fn credentials_in_a_remote_are_no_part_of_the_project() {
     let lab = Lab::new();
-    lab.repository("acme/api", Some("https://user:zq9leak7@example.com/acme/api.git"));
+    lab.repository(
+        "acme/api",
+        Some("https://user:zq9leak7@example.com/acme/api.git"),
+    );
     let header = json!({"git": {"repository_url": "https://zq9leak7@example.com/acme/api.git"}});
-    lab.session_with(&lab.project, None, header).turn("Hello", "There.");
+    lab.session_with(&lab.project, None, header)
+        .turn("Hello", "There.");
     assert_eq!(lab.frames()[0]["project"], "example.com/acme/api");
     assert_eq!(lab.files_holding("zq9leak7"), NONE);
 }
@@ -58,7 +77,11 @@ fn files_are_owner_only_and_nothing_is_written_into_the_repository() {
     lab.hook(Event::Stop, "{");
     lab.run(&["pause"]);
     for entry in walkdir::WalkDir::new(&lab.home.data).into_iter().flatten() {
-        assert_eq!(entry.metadata().unwrap().permissions().mode() & 0o077, 0, "{entry:?}");
+        assert_eq!(
+            entry.metadata().unwrap().permissions().mode() & 0o077,
+            0,
+            "{entry:?}"
+        );
     }
     assert_eq!(lab.texts(), ["Hello", "There.", "Pending"]);
     assert_eq!(tree(&lab.project), repository);
@@ -70,11 +93,16 @@ fn no_user_text_is_in_a_childs_arguments() {
     let mut lab = Lab::new();
     lab.relocate("bin");
     let arguments = lab.root.join("arguments");
-    script(&lab.bin.join("hooks-codex"), &format!("echo \"$@\" >> {}", arguments.display()));
+    script(
+        &lab.bin.join("hooks-codex"),
+        &format!("echo \"$@\" >> {}", arguments.display()),
+    );
     let mut session = lab.session();
     session.ask("zq9leak7");
     session.answer("zq9leak7");
-    eventually("both children have run", || read(&arguments).lines().count() == 2);
+    eventually("both children have run", || {
+        read(&arguments).lines().count() == 2
+    });
     assert_lacks(&read(&arguments), &["zq9leak7"]);
 }
 
@@ -98,7 +126,10 @@ fn a_paused_stretch_stays_out_also_on_import() {
 #[test]
 fn an_excluded_folder_stays_out_and_its_neighbour_does_not() {
     let lab = Lab::new();
-    let (secret, neighbour) = (lab.repository("clients/x", None), lab.repository("clients-public", None));
+    let (secret, neighbour) = (
+        lab.repository("clients/x", None),
+        lab.repository("clients-public", None),
+    );
     lab.configure(&format!("exclude = [{}]", json!(lab.root.join("clients"))));
     lab.session_in(&secret).turn("zq9leak7", "zq9leak7");
     lab.session_in(&neighbour).turn("Public", "Stored.");
@@ -111,25 +142,44 @@ fn forget_asks_first_and_then_leaves_no_byte_that_import_or_repair_could_bring_b
     let lab = Lab::new();
     let mut old = lab.history(2);
     (0..300).for_each(|turn| {
-        _ = old.exchange(&format!("turn {turn} {}", if turn % 7 == 0 { "on ZQ9leak7" } else { "is plain" }), "Done.")
+        _ = old.exchange(
+            &format!(
+                "turn {turn} {}",
+                if turn % 7 == 0 {
+                    "on ZQ9leak7"
+                } else {
+                    "is plain"
+                }
+            ),
+            "Done.",
+        )
     });
     old.flush().unwrap();
     lab.run(&["import"]);
     let mut session = lab.session();
     session.ask("Always deploy to zq9leak7 first. Ship it.");
-    session.thread.command("ping zq9leak7", 1, "error: unknown host zq9leak7").edit("hosts").command(
-        "ping zq9leak7",
-        0,
-        "",
-    );
+    session
+        .thread
+        .command("ping zq9leak7", 1, "error: unknown host zq9leak7")
+        .edit("hosts")
+        .command("ping zq9leak7", 0, "");
     session.answer("We decided to use zq9leak7 as staging.");
     lab.settle();
     assert_has(&lab.session().ask("Is staging on zq9leak7?"), &["zq9leak7"]);
-    write(&lab.home.data.join("set-aside/1700000000000-old.db"), "zq9leak7");
+    write(
+        &lab.home.data.join("set-aside/1700000000000-old.db"),
+        "zq9leak7",
+    );
 
-    assert_has(&lab.refused(&["forget", "--matching", "zq9leak7"]), &["on ZQ9leak7", "old.db", "nothing was deleted"]);
+    assert_has(
+        &lab.refused(&["forget", "--matching", "zq9leak7"]),
+        &["on ZQ9leak7", "old.db", "nothing was deleted"],
+    );
     assert!(!lab.found(&["search", "zq9leak7"]).is_empty());
-    let done = succeeded(feed(&mut lab.cli(&["forget", "--matching", "zq9leak7"]), b"y\n"));
+    let done = succeeded(feed(
+        &mut lab.cli(&["forget", "--matching", "zq9leak7"]),
+        b"y\n",
+    ));
     assert_has(&done, &["rollouts keep their copy"]);
     assert_eq!(lab.files_holding("zq9leak7"), NONE);
     let kept = lab.texts();
@@ -146,17 +196,28 @@ fn forget_by_id_session_or_project_takes_that_and_no_more() {
     let (mut first, mut second) = (lab.session(), lab.session());
     first.turn("one", "two");
     second.turn("three", "four");
-    lab.session_in(&lab.repository("other", None)).turn("five", "six");
-    lab.run(&["forget", "--yes", lab.json(&["search", "three"])[0]["id"].as_str().unwrap()]);
+    lab.session_in(&lab.repository("other", None))
+        .turn("five", "six");
+    lab.run(&[
+        "forget",
+        "--yes",
+        lab.json(&["search", "three"])[0]["id"].as_str().unwrap(),
+    ]);
     lab.run(&["forget", "--yes", "--session", &first.thread.id]);
     assert_eq!(lab.run(&["export"]).lines().count(), 1);
     first.turn("later", "counts");
     assert_has(&lab.brief(), &["later"]);
-    lab.history(5).exchange("never imported", "before").flush().unwrap();
+    lab.history(5)
+        .exchange("never imported", "before")
+        .flush()
+        .unwrap();
     lab.run(&["forget", "--yes", "--project"]);
     lab.run(&["import"]);
     assert_eq!(lab.texts(), ["five", "six"]);
-    assert_has(&lab.refused(&["forget", "--yes", "0123456789abcdef"]), &["no frame"]);
+    assert_has(
+        &lab.refused(&["forget", "--yes", "0123456789abcdef"]),
+        &["no frame"],
+    );
 }
 
 #[test]

@@ -8,8 +8,7 @@ const GLUE: &str = "the a to of and in is it that for with on this we not be as 
 const COMMON: &str = "test file function error request handler user config value return build data type server query cache index \
     token client update change check call response field module table route state string list key service log event queue \
     parser schema retry timeout session worker buffer limit path option message commit branch deploy lock stream payload";
-const SYLLABLES: &str =
-    "ra ti on er al in com pro ver sta lo mi ca tor de ex nu pli gra sen bu fo wa ly ment ker vi ho zu sha";
+const SYLLABLES: &str = "ra ti on er al in com pro ver sta lo mi ca tor de ex nu pli gra sen bu fo wa ly ment ker vi ho zu sha";
 const VOCABULARY: f64 = 40_000.0;
 pub const TURNS_A_SESSION: usize = 6;
 
@@ -23,7 +22,10 @@ pub type Topic = Vec<String>;
 
 impl Corpus {
     pub fn new(seed: u64) -> Self {
-        Self { random: Rng::with_seed(seed), words: [GLUE, COMMON, SYLLABLES].map(|list| list.split(' ').collect()) }
+        Self {
+            random: Rng::with_seed(seed),
+            words: [GLUE, COMMON, SYLLABLES].map(|list| list.split(' ').collect()),
+        }
     }
 
     pub fn topic(&mut self) -> Topic {
@@ -34,14 +36,17 @@ impl Corpus {
     fn ranked(&mut self, first: f64) -> String {
         let [_, common, syllables] = &self.words;
         let mut rank = (first * (VOCABULARY / first).powf(self.random.f64()) - 4.0) as usize;
-        common.get(rank).map(|word| word.to_string()).unwrap_or_else(|| {
-            let mut word = String::new();
-            while rank > 0 {
-                word += syllables[rank % syllables.len()];
-                rank /= syllables.len();
-            }
-            word
-        })
+        common
+            .get(rank)
+            .map(|word| word.to_string())
+            .unwrap_or_else(|| {
+                let mut word = String::new();
+                while rank > 0 {
+                    word += syllables[rank % syllables.len()];
+                    rank /= syllables.len();
+                }
+                word
+            })
     }
 
     fn word(&mut self, topic: &Topic) -> String {
@@ -60,11 +65,18 @@ impl Corpus {
     }
 
     fn sentence(&mut self, topic: &Topic) -> String {
-        (0..self.random.usize(7..20)).map(|_| self.word(topic)).collect::<Vec<_>>().join(" ") + "."
+        (0..self.random.usize(7..20))
+            .map(|_| self.word(topic))
+            .collect::<Vec<_>>()
+            .join(" ")
+            + "."
     }
 
     fn sentences(&mut self, topic: &Topic, count: usize) -> String {
-        (0..count).map(|_| self.sentence(topic)).collect::<Vec<_>>().join(" ")
+        (0..count)
+            .map(|_| self.sentence(topic))
+            .collect::<Vec<_>>()
+            .join(" ")
     }
 
     pub fn prompt(&mut self, topic: &Topic) -> String {
@@ -80,10 +92,15 @@ impl Corpus {
     /// A new prompt that takes up some words of an earlier reply.
     pub fn follow_up(&mut self, reply: &str) -> String {
         let words: Vec<_> = reply.split(' ').collect();
-        let (start, topic) = (self.random.usize(..words.len().saturating_sub(9).max(1)), self.topic());
+        let (start, topic) = (
+            self.random.usize(..words.len().saturating_sub(9).max(1)),
+            self.topic(),
+        );
         format!(
             "Why is {}? {}",
-            words[start..words.len().min(start + 9)].join(" ").replace('.', ""),
+            words[start..words.len().min(start + 9)]
+                .join(" ")
+                .replace('.', ""),
             self.prompt(&topic)
         )
     }
@@ -99,7 +116,9 @@ impl Corpus {
     }
 
     pub fn output(&mut self, topic: &Topic) -> String {
-        (0..40).map(|_| format!("test {}::{} ... ok\n", topic[0], self.ranked(4.0))).collect::<String>()
+        (0..40)
+            .map(|_| format!("test {}::{} ... ok\n", topic[0], self.ranked(4.0)))
+            .collect::<String>()
             + "test result: ok. 40 passed; 0 failed\n"
     }
 
@@ -108,11 +127,10 @@ impl Corpus {
         thread.command(&format!("rg {} src", topic[0]), 0, &self.sentence(topic));
         match self.random.u8(..12) {
             0 => {
-                thread.command("cargo test", 101, &error(topic)).edit(&self.path(topic)).command(
-                    "cargo test",
-                    0,
-                    &self.output(topic),
-                );
+                thread
+                    .command("cargo test", 101, &error(topic))
+                    .edit(&self.path(topic))
+                    .command("cargo test", 0, &self.output(topic));
                 4
             }
             1..5 => {
@@ -133,5 +151,8 @@ impl Corpus {
 }
 
 pub fn error(topic: &Topic) -> String {
-    format!("error[E0425]: cannot find value `{}` in module `{}`\n", topic[1], topic[0])
+    format!(
+        "error[E0425]: cannot find value `{}` in module `{}`\n",
+        topic[1], topic[0]
+    )
 }

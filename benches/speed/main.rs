@@ -11,12 +11,19 @@ mod run;
 
 #[cfg(target_os = "linux")]
 fn main() -> anyhow::Result<()> {
-    let given: Vec<_> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
-    let all = ["1000x20", "100000x20", "100000x1", "1000000x20", "rollouts"].map(String::from).to_vec();
-    (if given.is_empty() { all } else { given }).iter().try_for_each(|scenario| match scenario.split_once('x') {
-        Some((frames, projects)) => run::at_size(frames.parse()?, projects.parse()?),
-        None => run::long_rollouts(),
-    })
+    let given: Vec<_> = std::env::args()
+        .skip(1)
+        .filter(|argument| !argument.starts_with('-'))
+        .collect();
+    let all = ["1000x20", "100000x20", "100000x1", "1000000x20", "rollouts"]
+        .map(String::from)
+        .to_vec();
+    (if given.is_empty() { all } else { given })
+        .iter()
+        .try_for_each(|scenario| match scenario.split_once('x') {
+            Some((frames, projects)) => run::at_size(frames.parse()?, projects.parse()?),
+            None => run::long_rollouts(),
+        })
 }
 
 #[cfg(not(target_os = "linux"))]

@@ -31,9 +31,19 @@ impl Site {
     fn new(projects: usize) -> Result<Self> {
         measure::adopt_orphans();
         let built = Path::new(env!("CARGO_BIN_EXE_hooks-codex")).with_file_name("");
-        let (root, bin) = (tempfile::tempdir()?, std::env::var_os("BENCH_BIN").map_or(built, PathBuf::from));
-        let projects = (0..projects).map(|number| root.path().join(format!("work/project-{number}"))).collect();
-        let mut site = Self { root, bin, hooks: Value::Null, projects };
+        let (root, bin) = (
+            tempfile::tempdir()?,
+            std::env::var_os("BENCH_BIN").map_or(built, PathBuf::from),
+        );
+        let projects = (0..projects)
+            .map(|number| root.path().join(format!("work/project-{number}")))
+            .collect();
+        let mut site = Self {
+            root,
+            bin,
+            hooks: Value::Null,
+            projects,
+        };
         for (number, project) in site.projects.iter().enumerate() {
             fs::create_dir_all(project.join(".git"))?;
             fs::write(project.join(".git/HEAD"), "ref: refs/heads/main\n")?;
@@ -54,8 +64,13 @@ impl Site {
     fn command(&self, program: &Path, arguments: &[&str]) -> Command {
         let mut command = Command::new(program);
         // Cargo's library path would slow every process down, the floor too.
-        command.env_clear().env("PATH", "/usr/bin:/bin").env("HOME", self.root.path());
-        command.env("HOOKS_CODEX_HOME", self.path("data")).env("CODEX_HOME", self.path("codex"));
+        command
+            .env_clear()
+            .env("PATH", "/usr/bin:/bin")
+            .env("HOME", self.root.path());
+        command
+            .env("HOOKS_CODEX_HOME", self.path("data"))
+            .env("CODEX_HOME", self.path("codex"));
         command.args(arguments).current_dir(&self.projects[0]);
         command
     }
@@ -73,12 +88,22 @@ impl Site {
     }
 
     fn hook(&self, event: Event) -> Command {
-        self.shell(self.hooks["hooks"][event.name()][0]["hooks"][0]["command"].as_str().unwrap_or("false"))
+        self.shell(
+            self.hooks["hooks"][event.name()][0]["hooks"][0]["command"]
+                .as_str()
+                .unwrap_or("false"),
+        )
     }
 
     fn thread(&self, number: usize, clock: Option<i64>) -> Thread {
         let project = &self.projects[number % self.projects.len()];
-        Thread::start(&self.path("codex"), &format!("{number:036}"), project, clock, json!({"git": {"branch": "main"}}))
+        Thread::start(
+            &self.path("codex"),
+            &format!("{number:036}"),
+            project,
+            clock,
+            json!({"git": {"branch": "main"}}),
+        )
     }
 }
 
@@ -88,10 +113,13 @@ type Past = (usize, Topic, String);
 fn write_history(site: &Site, frames: usize) -> Result<Vec<Past>> {
     let (mut corpus, mut past, mut written) = (Corpus::new(1), Vec::new(), 0);
     while written < frames {
-        let at = capture::now() - 365 * capture::DAY * (frames - written) as i64 / frames as i64 - capture::DAY;
+        let at = capture::now()
+            - 365 * capture::DAY * (frames - written) as i64 / frames as i64
+            - capture::DAY;
         let (mut thread, topic) = (site.thread(past.len(), Some(at)), corpus.topic());
-        let (mut replies, counts): (Vec<_>, Vec<_>) =
-            (0..TURNS_A_SESSION).map(|_| corpus.turn(&topic, &mut thread)).unzip();
+        let (mut replies, counts): (Vec<_>, Vec<_>) = (0..TURNS_A_SESSION)
+            .map(|_| corpus.turn(&topic, &mut thread))
+            .unzip();
         thread.flush()?;
         written += counts.iter().sum::<usize>();
         past.push((past.len(), topic, replies.swap_remove(1)));
@@ -141,7 +169,13 @@ pub fn at_size(frames: usize, projects: usize) -> Result<()> {
     let text_bytes: usize = export
         .stdout
         .lines()
-        .filter_map(|line| Some(serde_json::from_str::<Value>(line).ok()?["text"].as_str()?.len()))
+        .filter_map(|line| {
+            Some(
+                serde_json::from_str::<Value>(line).ok()?["text"]
+                    .as_str()?
+                    .len(),
+            )
+        })
         .sum();
     println!("\n| Command | ms |\n|---|---|");
     println!(
@@ -150,7 +184,10 @@ pub fn at_size(frames: usize, projects: usize) -> Result<()> {
         import.ms
     );
     println!("| export --all-projects | {:.0} |", export.ms);
-    let (query, page) = (format!("{} cache", past[0].1[..2].join(" ")), site.path("page.html").display().to_string());
+    let (query, page) = (
+        format!("{} cache", past[0].1[..2].join(" ")),
+        site.path("page.html").display().to_string(),
+    );
     let commands = [
         &["search", &query][..],
         &["search", "--all-projects", &query],
@@ -162,12 +199,22 @@ pub fn at_size(frames: usize, projects: usize) -> Result<()> {
         &["view", "--output", &page],
     ];
     for arguments in commands {
-        let times = (0..3).map(|_| Ok(site.cli(arguments)?.ms)).collect::<Result<Vec<_>>>()?;
-        let shown: Vec<_> = arguments.iter().filter(|argument| !argument.contains([' ', '/'])).copied().collect();
+        let times = (0..3)
+            .map(|_| Ok(site.cli(arguments)?.ms))
+            .collect::<Result<Vec<_>>>()?;
+        let shown: Vec<_> = arguments
+            .iter()
+            .filter(|argument| !argument.contains([' ', '/']))
+            .copied()
+            .collect();
         println!(
             "| {}{} | {:.1} |",
             shown.join(" "),
-            if arguments == ["import"] { ", again" } else { "" },
+            if arguments == ["import"] {
+                ", again"
+            } else {
+                ""
+            },
             percentile(&times, 50)
         );
     }
@@ -177,22 +224,41 @@ pub fn at_size(frames: usize, projects: usize) -> Result<()> {
     let found: Value = serde_json::from_str(&site.cli(&["search", "--json", &query])?.stdout)?;
     println!(
         "| forget ID | {:.0} |",
-        site.cli(&["forget", "--yes", found[0]["id"].as_str().context("search found nothing")?])?.ms
+        site.cli(&[
+            "forget",
+            "--yes",
+            found[0]["id"].as_str().context("search found nothing")?
+        ])?
+        .ms
     );
     Ok(())
 }
 
 /// Two machines and a bare repository on the same disk.
 fn time_sync(site: &Site, past: &[Past]) -> Result<()> {
-    let (remote, key) = (site.path("remote.git").display().to_string(), site.path("key").display().to_string());
-    time(&mut site.command("git".as_ref(), &["init", "--bare", &remote]), "")?;
+    let (remote, key) = (
+        site.path("remote.git").display().to_string(),
+        site.path("key").display().to_string(),
+    );
+    time(
+        &mut site.command("git".as_ref(), &["init", "--bare", &remote]),
+        "",
+    )?;
     let on = |machine: &str, arguments: &[&str]| {
-        time(site.cli_command(arguments).env("HOOKS_CODEX_HOME", site.path(machine)), "")
+        time(
+            site.cli_command(arguments)
+                .env("HOOKS_CODEX_HOME", site.path(machine)),
+            "",
+        )
     };
-    ["data", "second"]
-        .iter()
-        .try_for_each(|machine| on(machine, &["sync", "setup", &remote, "--key-file", &key]).map(drop))?;
-    println!("| first sync, push and pull | {:.0}, {:.0} |", on("data", &["sync"])?.ms, on("second", &["sync"])?.ms);
+    ["data", "second"].iter().try_for_each(|machine| {
+        on(machine, &["sync", "setup", &remote, "--key-file", &key]).map(drop)
+    })?;
+    println!(
+        "| first sync, push and pull | {:.0}, {:.0} |",
+        on("data", &["sync"])?.ms,
+        on("second", &["sync"])?.ms
+    );
     let (mut thread, mut corpus) = (site.thread(usize::MAX, None), Corpus::new(4));
     corpus.turn(&past[0].1, &mut thread);
     thread.flush()?;
@@ -207,10 +273,17 @@ fn time_sync(site: &Site, past: &[Past]) -> Result<()> {
 
 /// Plays whole sessions. As a person would, it lets ingest finish before the next event.
 fn play(site: &Site, past: &[Past]) -> Result<BTreeMap<(usize, &'static str), Row>> {
-    let (mut corpus, mut random, mut rows) = (Corpus::new(2), fastrand::Rng::with_seed(3), BTreeMap::<_, Row>::new());
+    let (mut corpus, mut random, mut rows) = (
+        Corpus::new(2),
+        fastrand::Rng::with_seed(3),
+        BTreeMap::<_, Row>::new(),
+    );
     for round in 0..WARM_UP + SESSIONS {
         let (number, topic, earlier_reply) = &past[random.usize(..past.len())];
-        let mut thread = site.thread(number + (round + 1) * past.len() * site.projects.len(), None);
+        let mut thread = site.thread(
+            number + (round + 1) * past.len() * site.projects.len(),
+            None,
+        );
         let mut step = 0;
         let mut record = |name, mut command: Command, stdin: String| {
             let row = rows.entry((step, name)).or_default();
@@ -231,19 +304,56 @@ fn play(site: &Site, past: &[Past]) -> Result<BTreeMap<(usize, &'static str), Ro
         let start = thread.event(Event::SessionStart, json!({"source": "startup"}))?;
         record("sh -c /bin/true", site.shell("/bin/true"), start.clone())?;
         let mut fire = |name: Option<&'static str>, thread: &mut Thread, event: Event, fields| {
-            record(name.unwrap_or(event.name()), site.hook(event), thread.event(event, fields)?)
+            record(
+                name.unwrap_or(event.name()),
+                site.hook(event),
+                thread.event(event, fields)?,
+            )
         };
         let (prompt, reply) = (corpus.follow_up(earlier_reply), corpus.reply(topic));
         let tool = |output: &str| json!({"tool_name": "Bash", "tool_input": {"command": "cargo test"}, "tool_response": output});
-        fire(None, &mut thread, Event::SessionStart, json!({"source": "startup"}))?;
-        fire(None, thread.start_turn(), Event::UserPromptSubmit, json!({"prompt": prompt}))?;
+        fire(
+            None,
+            &mut thread,
+            Event::SessionStart,
+            json!({"source": "startup"}),
+        )?;
+        fire(
+            None,
+            thread.start_turn(),
+            Event::UserPromptSubmit,
+            json!({"prompt": prompt}),
+        )?;
         corpus.work(topic, thread.prompt(&prompt));
-        fire(None, &mut thread, Event::PostToolUse, tool(&corpus.output(topic)))?;
+        fire(
+            None,
+            &mut thread,
+            Event::PostToolUse,
+            tool(&corpus.output(topic)),
+        )?;
         let error = corpus::error(topic);
-        thread.command("cargo test", 101, &error).edit("src/lib.rs").command("cargo test", 0, "");
-        fire(None, thread.reply(&reply), Event::Stop, json!({"last_assistant_message": reply}))?;
-        fire(None, thread.end_turn(&reply), Event::PreCompact, json!({"trigger": "manual"}))?;
-        fire(Some(KNOWN_ERROR), &mut thread, Event::PostToolUse, tool(&error))?;
+        thread
+            .command("cargo test", 101, &error)
+            .edit("src/lib.rs")
+            .command("cargo test", 0, "");
+        fire(
+            None,
+            thread.reply(&reply),
+            Event::Stop,
+            json!({"last_assistant_message": reply}),
+        )?;
+        fire(
+            None,
+            thread.end_turn(&reply),
+            Event::PreCompact,
+            json!({"trigger": "manual"}),
+        )?;
+        fire(
+            Some(KNOWN_ERROR),
+            &mut thread,
+            Event::PostToolUse,
+            tool(&error),
+        )?;
     }
     Ok(rows)
 }
@@ -251,12 +361,17 @@ fn play(site: &Site, past: &[Past]) -> Result<BTreeMap<(usize, &'static str), Ro
 /// A turn at the end of a 200 MB rollout, and the session after a 50 MB one that crashed.
 pub fn long_rollouts() -> Result<()> {
     let (site, mut corpus) = (Site::new(2)?, Corpus::new(1));
-    let fire = |thread: &mut Thread, event, fields| time(&mut site.hook(event), &thread.event(event, fields)?);
+    let fire = |thread: &mut Thread, event, fields| {
+        time(&mut site.hook(event), &thread.event(event, fields)?)
+    };
     let grow = |corpus: &mut Corpus, thread: &mut Thread, megabytes: u64| {
         while thread.rollout.metadata().map_or(0, |file| file.len()) < megabytes << 20 {
             let topic = corpus.topic();
             corpus.turn(&topic, thread);
-            thread.start_turn().command("cat build.log", 0, &corpus.output(&topic).repeat(20)).flush()?;
+            thread
+                .start_turn()
+                .command("cat build.log", 0, &corpus.output(&topic).repeat(20))
+                .flush()?;
         }
         anyhow::Ok(())
     };
@@ -266,7 +381,11 @@ pub fn long_rollouts() -> Result<()> {
     let mut cpu = Vec::new();
     for _ in 0..50 {
         let (reply, _) = corpus.turn(&topic, &mut long);
-        fire(&mut long, Event::Stop, json!({"last_assistant_message": reply}))?;
+        fire(
+            &mut long,
+            Event::Stop,
+            json!({"last_assistant_message": reply}),
+        )?;
         cpu.push(measure::detached().cpu_ms);
     }
     println!(
@@ -276,11 +395,26 @@ pub fn long_rollouts() -> Result<()> {
     );
 
     let mut crashed = site.thread(1, None);
-    fire(crashed.start_turn(), Event::UserPromptSubmit, json!({"prompt": "Rebuild the importer"}))?;
+    fire(
+        crashed.start_turn(),
+        Event::UserPromptSubmit,
+        json!({"prompt": "Rebuild the importer"}),
+    )?;
     grow(&mut corpus, &mut crashed, 50)?;
-    let start = fire(&mut site.thread(3, None), Event::SessionStart, json!({"source": "startup"}))?;
-    ensure!(!start.stdout.contains("systemMessage"), "SessionStart reported a fault");
-    let briefed = if start.stdout.contains("additionalContext") { "with" } else { "without" };
+    let start = fire(
+        &mut site.thread(3, None),
+        Event::SessionStart,
+        json!({"source": "startup"}),
+    )?;
+    ensure!(
+        !start.stdout.contains("systemMessage"),
+        "SessionStart reported a fault"
+    );
+    let briefed = if start.stdout.contains("additionalContext") {
+        "with"
+    } else {
+        "without"
+    };
     println!(
         "SessionStart after a crashed 50 MB session: {:.0} ms, {briefed} a brief; ingest took {:.0} ms of CPU",
         start.ms,

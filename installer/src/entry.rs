@@ -34,14 +34,20 @@ pub struct Handler {
 impl Handler {
     /// The command that Codex runs on this platform.
     pub fn effective_command(&self) -> &str {
-        if cfg!(windows) { &self.command_windows } else { &self.command }
+        if cfg!(windows) {
+            &self.command_windows
+        } else {
+            &self.command
+        }
     }
 }
 
 pub fn groups(folder: &Path, timeout: u64) -> Result<Vec<Group>> {
     let group = |event| {
         let path = hook_path(folder, event);
-        let path = path.to_str().with_context(|| format!("{} is not valid Unicode", path.display()))?;
+        let path = path
+            .to_str()
+            .with_context(|| format!("{} is not valid Unicode", path.display()))?;
         let status_message = match event {
             Event::SessionStart => "Recalling project memory",
             Event::UserPromptSubmit => "Searching project memory",
@@ -56,7 +62,11 @@ pub fn groups(folder: &Path, timeout: u64) -> Result<Vec<Group>> {
             status_message,
         };
         // SessionStart has no matcher: a list of sources would miss those that Codex adds.
-        Ok(Group { event, matcher: (event == Event::PostToolUse).then_some("Bash"), hooks: [handler] })
+        Ok(Group {
+            event,
+            matcher: (event == Event::PostToolUse).then_some("Bash"),
+            hooks: [handler],
+        })
     };
     Event::ALL.into_iter().map(group).collect()
 }
@@ -65,9 +75,16 @@ pub fn groups(folder: &Path, timeout: u64) -> Result<Vec<Group>> {
 pub fn managed_block(groups: &[Group]) -> String {
     let quoted = |text: &str| toml_edit::Value::from(text).to_string();
     let mut block = "[features]\nhooks = true\n".to_owned();
-    for Group { event, matcher, hooks: [handler] } in groups {
+    for Group {
+        event,
+        matcher,
+        hooks: [handler],
+    } in groups
+    {
         block += &format!("\n[[hooks.{}]]\n", event.name());
-        block += &matcher.map(|matcher| format!("matcher = {}\n", quoted(matcher))).unwrap_or_default();
+        block += &matcher
+            .map(|matcher| format!("matcher = {}\n", quoted(matcher)))
+            .unwrap_or_default();
         block += &format!(
             "[[hooks.{}.hooks]]\ntype = \"command\"\ncommand = {}\ncommandWindows = {}\ntimeout = {}\nstatusMessage = {}\n",
             event.name(),
@@ -82,18 +99,30 @@ pub fn managed_block(groups: &[Group]) -> String {
 
 /// The executable that a command runs, if it is our hook for `event`.
 pub fn program(command: &str, event: Event) -> Option<PathBuf> {
-    let is_assignment = |word: &String| word.split_once('=').is_some_and(|(name, _)| !name.contains(['/', '\\']));
-    let quoted = shlex::split(command).into_iter().flatten().find(|word| !is_assignment(word));
+    let is_assignment = |word: &String| {
+        word.split_once('=')
+            .is_some_and(|(name, _)| !name.contains(['/', '\\']))
+    };
+    let quoted = shlex::split(command)
+        .into_iter()
+        .flatten()
+        .find(|word| !is_assignment(word));
     // A bare Windows path is no shell word: its backslashes are not escapes.
-    let bare = command.split(' ').next().filter(|word| word.get(1..3) == Some(":\\")).map(str::to_owned);
+    let bare = command
+        .split(' ')
+        .next()
+        .filter(|word| word.get(1..3) == Some(":\\"))
+        .map(str::to_owned);
     let path = bare.or(quoted)?;
-    (path.rsplit(['/', '\\']).next()?.trim_end_matches(".exe") == hook_name(event)).then(|| path.into())
+    (path.rsplit(['/', '\\']).next()?.trim_end_matches(".exe") == hook_name(event))
+        .then(|| path.into())
 }
 
 /// Whether the user has joined commands of their own to a hook. Such an entry is theirs.
 pub fn runs_more(command: &str) -> bool {
     let words = shlex::split(command.trim_end().trim_end_matches("|| true")).unwrap_or_default();
-    let ends_first = |word: &String| word.ends_with(';') || ["&&", "||", "|", "&"].contains(&word.as_str());
+    let ends_first =
+        |word: &String| word.ends_with(';') || ["&&", "||", "|", "&"].contains(&word.as_str());
     command.trim().contains('\n') || words.iter().rev().skip(1).any(ends_first)
 }
 
@@ -103,17 +132,30 @@ pub fn folder(given: Option<&Path>) -> Result<PathBuf> {
     if let Some(given) = given {
         return Ok(absolute(given)?);
     }
-    let real = resolved(&home::memory_cli()?).parent().context("this program has no folder")?.to_owned();
+    let real = resolved(&home::memory_cli()?)
+        .parent()
+        .context("this program has no folder")?
+        .to_owned();
     let leads_here = |folder: &PathBuf| {
-        Event::ALL.iter().all(|event| resolved(&hook_path(folder, *event)) == resolved(&hook_path(&real, *event)))
+        Event::ALL.iter().all(|event| {
+            resolved(&hook_path(folder, *event)) == resolved(&hook_path(&real, *event))
+        })
     };
-    let folders = home::program_folders().into_iter().filter_map(|folder| absolute(&folder).ok());
-    Ok(folders.filter(|folder| *folder != real).find(leads_here).unwrap_or(real))
+    let folders = home::program_folders()
+        .into_iter()
+        .filter_map(|folder| absolute(&folder).ok());
+    Ok(folders
+        .filter(|folder| *folder != real)
+        .find(leads_here)
+        .unwrap_or(real))
 }
 
 pub fn check_executables(folder: &Path) -> Result<()> {
     for hook in Event::ALL.map(|event| hook_path(folder, event)) {
-        for program in [hook.clone(), resolved(&hook).with_file_name(home::cli_file_name())] {
+        for program in [
+            hook.clone(),
+            resolved(&hook).with_file_name(home::cli_file_name()),
+        ] {
             ensure!(
                 which::which(&program).is_ok(),
                 "{} is missing or not executable; pass --hooks-dir with the folder that holds all the executables",
@@ -127,7 +169,10 @@ pub fn check_executables(folder: &Path) -> Result<()> {
 /// PowerShell needs `&` before a quoted path and cmd breaks on inner quotes, so the one form that
 /// both run has no quotes: the path itself, its short name, or else an encoded PowerShell command.
 fn windows_command(path: &str) -> String {
-    let plain = |path: &String| path.chars().all(|c| c.is_alphanumeric() || r"\/:._-~".contains(c));
+    let plain = |path: &String| {
+        path.chars()
+            .all(|c| c.is_alphanumeric() || r"\/:._-~".contains(c))
+    };
     [Some(path.to_owned()), short_name(path)].into_iter().flatten().find(plain).unwrap_or_else(|| {
         let quoted: String = path.chars().flat_map(|c| std::iter::repeat_n(c, 1 + usize::from("'‘’".contains(c)))).collect();
         // Started this way, the hook has PowerShell's own pipes, and nothing recodes its output.
@@ -147,10 +192,16 @@ fn short_name(path: &str) -> Option<String> {
     let long: Vec<u16> = folder.encode_utf16().chain([0]).collect();
     let mut short = [0; 1024];
     // SAFETY: `long` ends in a zero, and `short` is as long as stated.
-    let length = unsafe { GetShortPathNameW(long.as_ptr(), short.as_mut_ptr(), short.len() as u32) };
+    let length =
+        unsafe { GetShortPathNameW(long.as_ptr(), short.as_mut_ptr(), short.len() as u32) };
     Some(format!(
         "{}\\{file}",
-        String::from_utf16(short.get(..length as usize).filter(|short| !short.is_empty())?).ok()?
+        String::from_utf16(
+            short
+                .get(..length as usize)
+                .filter(|short| !short.is_empty())?
+        )
+        .ok()?
     ))
 }
 
@@ -167,7 +218,10 @@ mod tests {
     #[test]
     fn what_trust_covers_is_frozen() {
         let groups = groups(Path::new("/opt/bin"), DEFAULT_TIMEOUT).unwrap();
-        let lines: Vec<_> = groups.iter().map(|group| serde_json::to_string(group).unwrap()).collect();
+        let lines: Vec<_> = groups
+            .iter()
+            .map(|group| serde_json::to_string(group).unwrap())
+            .collect();
         insta::assert_snapshot!(lines.join("\n"), @r#"
         {"hooks":[{"type":"command","command":"/opt/bin/hooks-codex-session-start","commandWindows":"/opt/bin/hooks-codex-session-start","timeout":5,"statusMessage":"Recalling project memory"}]}
         {"hooks":[{"type":"command","command":"/opt/bin/hooks-codex-user-prompt-submit","commandWindows":"/opt/bin/hooks-codex-user-prompt-submit","timeout":5,"statusMessage":"Searching project memory"}]}
@@ -179,17 +233,30 @@ mod tests {
 
     #[test]
     fn the_windows_command_never_has_quotes() {
-        assert_eq!(windows_command(r"C:\bin\hooks-codex-stop.exe"), r"C:\bin\hooks-codex-stop.exe");
-        assert!(!windows_command(r"C:\Program Files (x86)\it's\hooks-codex-stop.exe").contains(['"', '\'', '(', '&']));
+        assert_eq!(
+            windows_command(r"C:\bin\hooks-codex-stop.exe"),
+            r"C:\bin\hooks-codex-stop.exe"
+        );
+        assert!(
+            !windows_command(r"C:\Program Files (x86)\it's\hooks-codex-stop.exe")
+                .contains(['"', '\'', '(', '&'])
+        );
     }
 
     #[test]
     fn a_hook_is_ours_by_the_program_that_it_runs() {
-        for command in ["'/a b/hooks-codex-stop'", "A=/x /bin/hooks-codex-stop || true", r"C:\bin\hooks-codex-stop.exe"]
-        {
+        for command in [
+            "'/a b/hooks-codex-stop'",
+            "A=/x /bin/hooks-codex-stop || true",
+            r"C:\bin\hooks-codex-stop.exe",
+        ] {
             assert!(program(command, Event::Stop).is_some(), "{command}");
         }
-        for command in ["echo hooks-codex-stop", "/bin/my-hooks-codex-stop", "/bin/hooks-codex-pre-compact"] {
+        for command in [
+            "echo hooks-codex-stop",
+            "/bin/my-hooks-codex-stop",
+            "/bin/hooks-codex-pre-compact",
+        ] {
             assert!(program(command, Event::Stop).is_none(), "{command}");
         }
     }

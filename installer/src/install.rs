@@ -32,8 +32,10 @@ pub struct Plan<'a> {
 }
 
 pub fn managed(options: &Options) -> Result<String> {
-    let groups =
-        entry::groups(&entry::folder(options.hooks_dir.as_deref())?, options.timeout.unwrap_or(DEFAULT_TIMEOUT))?;
+    let groups = entry::groups(
+        &entry::folder(options.hooks_dir.as_deref())?,
+        options.timeout.unwrap_or(DEFAULT_TIMEOUT),
+    )?;
     Ok(entry::managed_block(&groups))
 }
 
@@ -48,7 +50,11 @@ pub fn run<'a>(
     let _lock = site.lock()?;
     let plan = Plan::new(site, options)?;
     prepare(&plan)?;
-    let notes = if options.plugin { plan.as_plugin()? } else { plan.in_hooks_json()? };
+    let notes = if options.plugin {
+        plan.as_plugin()?
+    } else {
+        plan.in_hooks_json()?
+    };
     Ok((plan, notes))
 }
 
@@ -58,8 +64,12 @@ impl<'a> Plan<'a> {
         entry::check_executables(&folder)?;
         let path = site.hooks_json();
         let before = hooks_json::read(&path)?;
-        let refused =
-            || format!("{} was left untouched, and Codex ignores all of it until this is mended", path.display());
+        let refused = || {
+            format!(
+                "{} was left untouched, and Codex ignores all of it until this is mended",
+                path.display()
+            )
+        };
         let mut merged = HooksJson::parse(before.as_deref())
             .and_then(|file| file.check_shape().map(|()| file))
             .with_context(refused)?;
@@ -71,39 +81,71 @@ impl<'a> Plan<'a> {
         }
         // Keeping the timeout that is there keeps the trust.
         let ours = merged.ours();
-        let in_plugin =
-            HooksJson::parse(std::fs::read(plugin::hooks_file(site)).ok().as_deref()).map(|file| file.ours());
-        let installed =
-            ours.iter().chain(in_plugin.iter().flatten()).find_map(|found| found.handler["timeout"].as_u64());
-        let groups = entry::groups(&folder, options.timeout.or(installed).unwrap_or(DEFAULT_TIMEOUT))?;
+        let in_plugin = HooksJson::parse(std::fs::read(plugin::hooks_file(site)).ok().as_deref())
+            .map(|file| file.ours());
+        let installed = ours
+            .iter()
+            .chain(in_plugin.iter().flatten())
+            .find_map(|found| found.handler["timeout"].as_u64());
+        let groups = entry::groups(
+            &folder,
+            options.timeout.or(installed).unwrap_or(DEFAULT_TIMEOUT),
+        )?;
         let node_cli_path = node_package::cli_path(&merged, &site.codex_home);
         if options.plugin {
             merged.clear()?;
         } else {
             merged.merge(&groups)?;
         }
-        Ok(Self { site, options, folder, groups, before, merged, had_ours: !ours.is_empty(), node_cli_path })
+        Ok(Self {
+            site,
+            options,
+            folder,
+            groups,
+            before,
+            merged,
+            had_ours: !ours.is_empty(),
+            node_cli_path,
+        })
     }
 
     /// What would change, as a unified diff of hooks.json and a line for anything else.
     pub fn describe(&self) -> String {
         let path = self.site.hooks_json().display().to_string();
         let before = String::from_utf8_lossy(self.before.as_deref().unwrap_or_default());
-        let after = if self.changes_file() { self.merged.text() } else { &before };
-        let mut text = similar::TextDiff::from_lines(&*before, after).unified_diff().header(&path, &path).to_string();
+        let after = if self.changes_file() {
+            self.merged.text()
+        } else {
+            &before
+        };
+        let mut text = similar::TextDiff::from_lines(&*before, after)
+            .unified_diff()
+            .header(&path, &path)
+            .to_string();
         if self.options.plugin {
             text += &format!("Would install the plugin {}.\n", plugin::ID);
         } else if self.options.mcp {
-            text +=
-                &format!("Would register the MCP server `{}` in {}.\n", mcp::NAME, self.site.codex_config().display());
+            text += &format!(
+                "Would register the MCP server `{}` in {}.\n",
+                mcp::NAME,
+                self.site.codex_config().display()
+            );
         }
-        if text.is_empty() { format!("{path} is up to date.\n") } else { text }
+        if text.is_empty() {
+            format!("{path} is up to date.\n")
+        } else {
+            text
+        }
     }
 
     /// Records the user's consent to run these hooks.
     pub fn trust(&self) -> Result<()> {
         let _lock = self.site.lock()?;
-        trust::grant(self.site, &self.groups, &mut self.site.record().unwrap_or_default())
+        trust::grant(
+            self.site,
+            &self.groups,
+            &mut self.site.record().unwrap_or_default(),
+        )
     }
 
     fn changes_file(&self) -> bool {
@@ -126,12 +168,22 @@ impl<'a> Plan<'a> {
         self.write(&mut notes)?;
         let path = site.hooks_json();
         notes.push(match self.changes_file() {
-            true => format!("Installed {} hooks in {}.", self.groups.len(), path.display()),
+            true => format!(
+                "Installed {} hooks in {}.",
+                self.groups.len(),
+                path.display()
+            ),
             false => format!("The hooks in {} are up to date.", path.display()),
         });
         if self.options.mcp || mcp::is_registered(&config) {
-            toml_file::edit(&site.codex_config(), |config| mcp::register(config, &site.home, &self.folder))?;
-            notes.push(format!("The MCP server `{}` is registered in {}.", mcp::NAME, site.codex_config().display()));
+            toml_file::edit(&site.codex_config(), |config| {
+                mcp::register(config, &site.home, &self.folder)
+            })?;
+            notes.push(format!(
+                "The MCP server `{}` is registered in {}.",
+                mcp::NAME,
+                site.codex_config().display()
+            ));
         }
         Ok(notes)
     }
@@ -149,10 +201,16 @@ impl<'a> Plan<'a> {
         })?;
         if self.had_ours {
             uninstall::take_out_entries(site)?;
-            record = Record { created_config: record.created_config, ..Record::default() };
+            record = Record {
+                created_config: record.created_config,
+                ..Record::default()
+            };
             site.save_record(&record)?;
             files::remove(&site.backup_path())?;
-            notes.push(format!("Removed our entries from {}, since both would fire.", site.hooks_json().display()));
+            notes.push(format!(
+                "Removed our entries from {}, since both would fire.",
+                site.hooks_json().display()
+            ));
         }
         // What is left to clear are the Node package's entries.
         Plan::new(site, self.options)?.write(&mut notes)?;
@@ -169,13 +227,17 @@ impl<'a> Plan<'a> {
     fn write(&self, notes: &mut Vec<String>) -> Result<()> {
         let (site, backup) = (self.site, self.site.backup_path());
         let mut record = site.record().unwrap_or_default();
-        if let Some(before) = self.before.as_ref().filter(|_| self.changes_file() && !self.had_ours && !backup.exists())
+        if let Some(before) = self
+            .before
+            .as_ref()
+            .filter(|_| self.changes_file() && !self.had_ours && !backup.exists())
         {
             files::replace(&backup, before)?;
             notes.push(format!("Saved the original as {}.", backup.display()));
         }
         if record.backup.is_none() && backup.exists() {
-            (record.original_sha256, record.backup) = (Some(sha256(&fs_err::read(&backup)?)), Some(backup));
+            (record.original_sha256, record.backup) =
+                (Some(sha256(&fs_err::read(&backup)?)), Some(backup));
         }
         if self.changes_file() || !self.options.plugin {
             record.installed_sha256 = Some(sha256(self.merged.text().as_bytes()));
@@ -187,9 +249,16 @@ impl<'a> Plan<'a> {
             return Ok(());
         }
         write_hooks_json(site, &self.merged, Some(self.merged.text().as_bytes()))?;
-        notes.extend(self.merged.mended.map(|fault| format!("Mended hooks.json: it {fault}, so Codex ignored it.")));
+        notes.extend(
+            self.merged
+                .mended
+                .map(|fault| format!("Mended hooks.json: it {fault}, so Codex ignored it.")),
+        );
         if !self.merged.displaced.is_empty() {
-            notes.push("Replaced the hooks of @waggle/hive-mind-hooks-codex; uninstall brings them back.".to_owned());
+            notes.push(
+                "Replaced the hooks of @waggle/hive-mind-hooks-codex; uninstall brings them back."
+                    .to_owned(),
+            );
         }
         Ok(())
     }
@@ -203,7 +272,9 @@ pub(crate) fn write_hooks_json(site: &Site, file: &HooksJson, bytes: Option<&[u8
         None => files::remove(&files::link_target(path))?,
     }
     if !file.moved.is_empty() {
-        toml_file::edit(&site.codex_config(), |config| trust::follow_moves(site, config, file))?;
+        toml_file::edit(&site.codex_config(), |config| {
+            trust::follow_moves(site, config, file)
+        })?;
     }
     Ok(())
 }

@@ -31,7 +31,10 @@ pub struct Site {
 
 impl Site {
     pub fn new(home: &Home) -> Result<Self> {
-        Ok(Self { home: home.clone(), codex_home: home::codex_home()? })
+        Ok(Self {
+            home: home.clone(),
+            codex_home: home::codex_home()?,
+        })
     }
 
     pub fn hooks_json(&self) -> PathBuf {
@@ -44,11 +47,16 @@ impl Site {
 
     /// The user's own Codex, which finds the same home as we did.
     fn codex(&self) -> Result<Command> {
-        Ok(Command::new(which::which("codex").ok().context("`codex` is not on PATH")?))
+        Ok(Command::new(
+            which::which("codex")
+                .ok()
+                .context("`codex` is not on PATH")?,
+        ))
     }
 
     fn lock(&self) -> Result<File> {
         let path = self.home.lock("install");
-        files::lock(&path, Duration::from_secs(60))?.context("another install or uninstall is still running")
+        files::lock(&path, Duration::from_secs(60))?
+            .context("another install or uninstall is still running")
     }
 }

@@ -17,12 +17,20 @@ pub fn owns(group: &Value, command: &str, alone: bool) -> bool {
 pub fn cli_path(file: &HooksJson, codex_home: &Path) -> Option<PathBuf> {
     let handlers = file.node_handlers();
     let in_command = handlers.iter().find_map(|found| {
-        let (_, rest) = found.handler["command"].as_str()?.split_once("--cli-path ")?;
-        rest.strip_prefix('"').map_or(rest.split(' ').next(), |quoted| quoted.split('"').next()).map(PathBuf::from)
+        let (_, rest) = found.handler["command"]
+            .as_str()?
+            .split_once("--cli-path ")?;
+        rest.strip_prefix('"')
+            .map_or(rest.split(' ').next(), |quoted| quoted.split('"').next())
+            .map(PathBuf::from)
     });
     in_command.or_else(|| {
         let pointer: Value =
-            serde_json::from_slice(&std::fs::read(codex_home.join("hive-mind-install.json")).ok()?).ok()?;
-        pointer["cli_path"].as_str().filter(|_| !handlers.is_empty()).map(PathBuf::from)
+            serde_json::from_slice(&std::fs::read(codex_home.join("hive-mind-install.json")).ok()?)
+                .ok()?;
+        pointer["cli_path"]
+            .as_str()
+            .filter(|_| !handlers.is_empty())
+            .map(PathBuf::from)
     })
 }

@@ -34,7 +34,10 @@ pub struct Trusted {
 }
 
 pub fn sha256(bytes: &[u8]) -> String {
-    Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect()
+    Sha256::digest(bytes)
+        .iter()
+        .map(|byte| format!("{byte:02x}"))
+        .collect()
 }
 
 impl Site {
@@ -52,11 +55,17 @@ impl Site {
     }
 
     pub(crate) fn save_record(&self, record: &Record) -> Result<()> {
-        let record = Record { version: 1, ..record.clone() };
+        let record = Record {
+            version: 1,
+            ..record.clone()
+        };
         if self.record().as_ref() == Some(&record) {
             return Ok(());
         }
-        files::replace(&self.pointer_path(), format!("{}\n", serde_json::to_string_pretty(&record)?).as_bytes())
+        files::replace(
+            &self.pointer_path(),
+            format!("{}\n", serde_json::to_string_pretty(&record)?).as_bytes(),
+        )
     }
 
     /// `None` if it is missing, or not what the pointer says was saved.

@@ -26,9 +26,14 @@ pub fn edit(path: &Path, change: impl FnOnce(&mut DocumentMut) -> Result<()>) ->
 
 /// The library writes plain line feeds and no byte order mark. Lines that stayed get their own back.
 fn with_line_ends_of(old: &str, new: &str) -> String {
-    let (mark, old) = old.strip_prefix('\u{feff}').map_or(("", old), |rest| ("\u{feff}", rest));
-    let (whole, before, after): (Vec<_>, Vec<_>, Vec<_>) =
-        (old.split_inclusive('\n').collect(), old.lines().collect(), new.lines().collect());
+    let (mark, old) = old
+        .strip_prefix('\u{feff}')
+        .map_or(("", old), |rest| ("\u{feff}", rest));
+    let (whole, before, after): (Vec<_>, Vec<_>, Vec<_>) = (
+        old.split_inclusive('\n').collect(),
+        old.lines().collect(),
+        new.lines().collect(),
+    );
     let usual = if old.contains("\r\n") { "\r\n" } else { "\n" };
     let mut ends = vec![usual; after.len()];
     for operation in similar::capture_diff_slices(similar::Algorithm::Myers, &before, &after) {
@@ -38,10 +43,21 @@ fn with_line_ends_of(old: &str, new: &str) -> String {
                 .for_each(|(from, to)| ends[to] = &whole[from][before[from].len()..]);
         }
     }
-    if let Some(last) = ends.last_mut().filter(|_| !old.is_empty() && !old.ends_with('\n')) {
+    if let Some(last) = ends
+        .last_mut()
+        .filter(|_| !old.is_empty() && !old.ends_with('\n'))
+    {
         *last = "";
     }
-    [mark].into_iter().chain(after.into_iter().zip(ends).flat_map(|(line, end)| [line, end])).collect()
+    [mark]
+        .into_iter()
+        .chain(
+            after
+                .into_iter()
+                .zip(ends)
+                .flat_map(|(line, end)| [line, end]),
+        )
+        .collect()
 }
 
 /// The table at `keys`, created if it is missing.
@@ -52,12 +68,16 @@ pub fn table<'a>(root: &'a mut dyn TableLike, keys: &[&str]) -> Result<&'a mut d
             table.set_implicit(true);
             parent.insert(key, Item::Table(table));
         }
-        parent.get_mut(key).and_then(Item::as_table_like_mut).with_context(|| format!("{key} is not a table"))
+        parent
+            .get_mut(key)
+            .and_then(Item::as_table_like_mut)
+            .with_context(|| format!("{key} is not a table"))
     })
 }
 
 pub fn get<'a>(document: &'a DocumentMut, keys: &[&str]) -> Option<&'a Item> {
-    keys.iter().try_fold(document.as_item(), |item, key| item.get(key))
+    keys.iter()
+        .try_fold(document.as_item(), |item, key| item.get(key))
 }
 
 /// Removes what is at `keys`, and the tables that this leaves empty.
@@ -81,7 +101,14 @@ fn text(path: &Path) -> Result<String> {
 fn parse(path: &Path, text: &str) -> Result<DocumentMut> {
     // The parser's own message quotes the line, which may hold a key.
     text.parse().map_err(|error: toml_edit::TomlError| {
-        let line = capture::text::head(text, error.span().map_or(0, |span| span.start)).matches('\n').count() + 1;
-        anyhow!("{} is not valid TOML at line {line}: {}", path.display(), error.message())
+        let line = capture::text::head(text, error.span().map_or(0, |span| span.start))
+            .matches('\n')
+            .count()
+            + 1;
+        anyhow!(
+            "{} is not valid TOML at line {line}: {}",
+            path.display(),
+            error.message()
+        )
     })
 }

@@ -61,19 +61,34 @@ pub fn grant(site: &Site, groups: &[Group], record: &mut Record) -> Result<()> {
     let mut state = serde_json::Map::new();
     for group in groups {
         let in_our_file = |hook: &&Listed| {
-            resolved(&hook.source_path) == resolved(&site.hooks_json()) || hook.plugin_id.as_deref() == Some(plugin::ID)
+            resolved(&hook.source_path) == resolved(&site.hooks_json())
+                || hook.plugin_id.as_deref() == Some(plugin::ID)
         };
         let as_written = |hook: &&Listed| {
-            hook.is_for(group.event) && hook.command.as_deref() == Some(group.hooks[0].effective_command())
+            hook.is_for(group.event)
+                && hook.command.as_deref() == Some(group.hooks[0].effective_command())
         };
         let hook = listing.hooks.iter().filter(in_our_file).find(as_written);
         let hook = hook.with_context(|| {
-            format!("Codex does not list the {} hook; `hooks-codex verify` says why", group.event.name())
+            format!(
+                "Codex does not list the {} hook; `hooks-codex verify` says why",
+                group.event.name()
+            )
         })?;
         if hook.trust_status != "trusted" {
-            let earlier = record.trusted.get(&hook.key).map(|earlier| earlier.replaced.clone());
-            let replaced = earlier.unwrap_or_else(|| trusted_hash(&config, &hook.key).map(str::to_owned));
-            record.trusted.insert(hook.key.clone(), Trusted { hash: hook.current_hash.clone(), replaced });
+            let earlier = record
+                .trusted
+                .get(&hook.key)
+                .map(|earlier| earlier.replaced.clone());
+            let replaced =
+                earlier.unwrap_or_else(|| trusted_hash(&config, &hook.key).map(str::to_owned));
+            record.trusted.insert(
+                hook.key.clone(),
+                Trusted {
+                    hash: hook.current_hash.clone(),
+                    replaced,
+                },
+            );
             state.insert(hook.key.clone(), json!({"trusted_hash": hook.current_hash}));
         }
     }
@@ -82,17 +97,28 @@ pub fn grant(site: &Site, groups: &[Group], record: &mut Record) -> Result<()> {
     }
     site.save_record(record)?;
     let edit = json!({"keyPath": "hooks.state", "mergeStrategy": "upsert", "value": state});
-    server.request("config/batchWrite", json!({"edits": [edit], "reloadUserConfig": true}))?;
+    server.request(
+        "config/batchWrite",
+        json!({"edits": [edit], "reloadUserConfig": true}),
+    )?;
     let after = Listing::ask(&mut server, &site.codex_home)?;
     ensure!(
-        after.hooks.iter().all(|hook| !state.contains_key(&hook.key) || hook.trust_status == "trusted"),
+        after
+            .hooks
+            .iter()
+            .all(|hook| !state.contains_key(&hook.key) || hook.trust_status == "trusted"),
         "Codex did not keep the trust"
     );
     Ok(())
 }
 
 /// Takes back what `--trust` wrote. Without a record, that is whatever stands at our positions.
-pub fn revoke(site: &Site, config: &mut DocumentMut, record: Option<&Record>, ours: &[Found]) -> Result<()> {
+pub fn revoke(
+    site: &Site,
+    config: &mut DocumentMut,
+    record: Option<&Record>,
+    ours: &[Found],
+) -> Result<()> {
     for found in ours.iter().filter(|_| record.is_none()) {
         for key in keys(site, found.event, found.group, found.index) {
             toml_file::remove(config.as_table_mut(), &["hooks", "state", &key]);
@@ -105,7 +131,10 @@ pub fn revoke(site: &Site, config: &mut DocumentMut, record: Option<&Record>, ou
                 toml_file::table(config.as_table_mut(), &["hooks", "state", key])?
                     .insert("trusted_hash", replaced.into()),
             ),
-            None => drop(toml_file::remove(config.as_table_mut(), &["hooks", "state", key])),
+            None => drop(toml_file::remove(
+                config.as_table_mut(),
+                &["hooks", "state", key],
+            )),
         }
     }
     Ok(())
@@ -114,8 +143,13 @@ pub fn revoke(site: &Site, config: &mut DocumentMut, record: Option<&Record>, ou
 /// Moves the trust of other people's handlers along with them.
 pub fn follow_moves(site: &Site, config: &mut DocumentMut, file: &HooksJson) -> Result<()> {
     for &(event, group, from, to) in &file.moved {
-        for (from, to) in keys(site, event, group, from).into_iter().zip(keys(site, event, group, to)) {
-            if let Some(state) = toml_file::remove(config.as_table_mut(), &["hooks", "state", &from]) {
+        for (from, to) in keys(site, event, group, from)
+            .into_iter()
+            .zip(keys(site, event, group, to))
+        {
+            if let Some(state) =
+                toml_file::remove(config.as_table_mut(), &["hooks", "state", &from])
+            {
                 toml_file::table(config.as_table_mut(), &["hooks", "state"])?.insert(&to, state);
             }
         }
@@ -125,8 +159,13 @@ pub fn follow_moves(site: &Site, config: &mut DocumentMut, file: &HooksJson) -> 
 
 /// Codex resolves a symlinked `CODEX_HOME` in its keys, but not a symlinked home folder.
 fn keys(site: &Site, event: Event, group: usize, index: usize) -> Vec<String> {
-    let files = [site.hooks_json(), resolved(&site.codex_home).join("hooks.json")];
-    let mut keys = files.map(|file| format!("{}:{}:{group}:{index}", file.display(), event.snake_name())).to_vec();
+    let files = [
+        site.hooks_json(),
+        resolved(&site.codex_home).join("hooks.json"),
+    ];
+    let mut keys = files
+        .map(|file| format!("{}:{}:{group}:{index}", file.display(), event.snake_name()))
+        .to_vec();
     keys.dedup();
     keys
 }

@@ -25,7 +25,11 @@ pub struct Codex {
 impl Codex {
     fn new() -> Self {
         let interfaces = read("/proc/self/net/dev".as_ref());
-        assert_eq!(interfaces.lines().skip(2).count(), 1, "Codex must run where there is only loopback; see .ci/run");
+        assert_eq!(
+            interfaces.lines().skip(2).count(),
+            1,
+            "Codex must run where there is only loopback; see .ci/run"
+        );
         // Codex wants its home outside the system's temporary folder.
         let lab = Lab::inside("/var/tmp".as_ref());
         std::os::unix::fs::symlink(
@@ -34,7 +38,10 @@ impl Codex {
         )
         .unwrap();
         lab.git(&lab.project, &["init"]);
-        let codex = Self { lab, model: ScriptedModel::start().unwrap() };
+        let codex = Self {
+            lab,
+            model: ScriptedModel::start().unwrap(),
+        };
         write(&codex.config(), &codex.settings());
         codex
     }
@@ -47,7 +54,10 @@ impl Codex {
 
     /// The newer models wrap every tool call in JavaScript.
     fn settings(&self) -> String {
-        format!("model = \"gpt-5.5\"\n{}\n", self.model.settings().join("\n"))
+        format!(
+            "model = \"gpt-5.5\"\n{}\n",
+            self.model.settings().join("\n")
+        )
     }
 
     fn config(&self) -> PathBuf {
@@ -63,14 +73,29 @@ impl Codex {
     }
 
     /// One `codex exec`. Returns the developer messages that the model received last.
-    fn exec(&self, cwd: &Path, arguments: &[&str], script: impl IntoIterator<Item = Reply>) -> String {
+    fn exec(
+        &self,
+        cwd: &Path,
+        arguments: &[&str],
+        script: impl IntoIterator<Item = Reply>,
+    ) -> String {
         self.model.script(script);
-        succeeded(feed(self.codex().current_dir(cwd).args(["exec", "--skip-git-repo-check"]).args(arguments), b""));
+        succeeded(feed(
+            self.codex()
+                .current_dir(cwd)
+                .args(["exec", "--skip-git-repo-check"])
+                .args(arguments),
+            b"",
+        ));
         self.told()
     }
 
     fn told(&self) -> String {
-        self.model.developer_messages().into_iter().filter(|text| text.starts_with("<recalled-memory>")).collect()
+        self.model
+            .developer_messages()
+            .into_iter()
+            .filter(|text| text.starts_with("<recalled-memory>"))
+            .collect()
     }
 
     /// What the model was told its tool calls returned.
@@ -101,7 +126,11 @@ impl DerefMut for Codex {
 }
 
 fn start_thread(server: &mut AppServer, cwd: &Path) -> String {
-    server.start_thread(json!({"cwd": cwd, "approvalPolicy": "never", "sandbox": "danger-full-access"})).unwrap()
+    server
+        .start_thread(
+            json!({"cwd": cwd, "approvalPolicy": "never", "sandbox": "danger-full-access"}),
+        )
+        .unwrap()
 }
 
 /// Runs a turn, and returns the event of each hook that ran. Each must have completed.

@@ -35,9 +35,22 @@ impl Lab {
     pub fn inside(parent: &Path) -> Self {
         let folder = tempfile::tempdir_in(parent).unwrap();
         let root = ::capture::project::resolved(folder.path());
-        let bin = Path::new(env!("CARGO_BIN_EXE_hooks-codex")).parent().unwrap().to_owned();
-        let (home, codex_home) = (Home::at(&root.join("data")), root.join("home").join(".codex"));
-        let mut lab = Self { home, codex_home, project: PathBuf::new(), bin, root, _folder: folder };
+        let bin = Path::new(env!("CARGO_BIN_EXE_hooks-codex"))
+            .parent()
+            .unwrap()
+            .to_owned();
+        let (home, codex_home) = (
+            Home::at(&root.join("data")),
+            root.join("home").join(".codex"),
+        );
+        let mut lab = Self {
+            home,
+            codex_home,
+            project: PathBuf::new(),
+            bin,
+            root,
+            _folder: folder,
+        };
         fs::create_dir_all(&lab.codex_home).unwrap();
         fs::create_dir_all(lab.root.join("path")).unwrap();
         // Only these are on the lab's PATH, wherever this machine has Codex or hive-mind.
@@ -47,7 +60,11 @@ impl Lab {
             let tools = "sh bash cat cp dirname git grep head mkdir mount printenv rmdir sed sleep touch unshare yes"
                 .split(' ');
             for tool in tools.filter_map(|name| which::which(name).ok()) {
-                std::os::unix::fs::symlink(&tool, lab.root.join("tools").join(tool.file_name().unwrap())).unwrap();
+                std::os::unix::fs::symlink(
+                    &tool,
+                    lab.root.join("tools").join(tool.file_name().unwrap()),
+                )
+                .unwrap();
             }
         }
         lab.configure("");
@@ -57,7 +74,11 @@ impl Lab {
 
     /// Writes config.toml, with a deadline that a debug build on a busy machine meets.
     pub fn configure(&self, settings: &str) {
-        files::replace(&self.home.config, format!("deadline_ms = 30000\n{settings}\n").as_bytes()).unwrap();
+        files::replace(
+            &self.home.config,
+            format!("deadline_ms = 30000\n{settings}\n").as_bytes(),
+        )
+        .unwrap();
     }
 
     /// The files of a repository that we read, without needing git.
@@ -66,7 +87,9 @@ impl Lab {
         write(&root.join(".git/HEAD"), "ref: refs/heads/main\n");
         write(
             &root.join(".git/config"),
-            &remote.map(|url| format!("[remote \"origin\"]\n\turl = {url}\n")).unwrap_or_default(),
+            &remote
+                .map(|url| format!("[remote \"origin\"]\n\turl = {url}\n"))
+                .unwrap_or_default(),
         );
         root
     }
@@ -74,16 +97,29 @@ impl Lab {
     pub fn git(&self, folder: &Path, arguments: &[&str]) -> String {
         let mut git = self.command(&which::which("git").unwrap());
         git.env("PATH", std::env::var_os("PATH").unwrap());
-        git.args(["-c", "user.name=Test", "-c", "user.email=test@example.com", "-c", "init.defaultBranch=main"]);
+        git.args([
+            "-c",
+            "user.name=Test",
+            "-c",
+            "user.email=test@example.com",
+            "-c",
+            "init.defaultBranch=main",
+        ]);
         succeeded(git.args(arguments).current_dir(folder).output().unwrap())
     }
 
     /// A program that sees only this lab's home, and no Codex unless a test puts one in `path`.
     pub fn command(&self, program: &Path) -> Command {
         let mut command = Command::new(program);
-        let system = if cfg!(windows) { PathBuf::from(r"C:\Windows\System32") } else { self.root.join("tools") };
+        let system = if cfg!(windows) {
+            PathBuf::from(r"C:\Windows\System32")
+        } else {
+            self.root.join("tools")
+        };
         let path = std::env::join_paths([self.root.join("path"), system]).unwrap();
-        command.env_clear().envs(std::env::vars_os().filter(|(name, _)| name.eq_ignore_ascii_case("SystemRoot")));
+        command
+            .env_clear()
+            .envs(std::env::vars_os().filter(|(name, _)| name.eq_ignore_ascii_case("SystemRoot")));
         command
             .env("PATH", path)
             .env("TZ", "UTC")
@@ -92,7 +128,11 @@ impl Lab {
         command
             .env("HOOKS_CODEX_HOME", &self.home.data)
             .envs(["TMPDIR", "TMP"].map(|name| (name, std::env::temp_dir())));
-        command.current_dir(if self.project.exists() { &self.project } else { &self.root });
+        command.current_dir(if self.project.exists() {
+            &self.project
+        } else {
+            &self.root
+        });
         command
     }
 
@@ -119,7 +159,8 @@ impl Lab {
     }
 
     pub fn json(&self, arguments: &[&str]) -> Value {
-        serde_json::from_str(&self.run(&[&arguments[..1], &["--json"], &arguments[1..]].concat())).unwrap()
+        serde_json::from_str(&self.run(&[&arguments[..1], &["--json"], &arguments[1..]].concat()))
+            .unwrap()
     }
 
     /// The texts of the frames that a command prints as JSON.
@@ -129,7 +170,10 @@ impl Lab {
 
     /// The frames of every project.
     pub fn frames(&self) -> Vec<Value> {
-        self.run(&["export", "--all-projects"]).lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+        self.run(&["export", "--all-projects"])
+            .lines()
+            .map(|line| serde_json::from_str(line).unwrap())
+            .collect()
     }
 
     pub fn texts(&self) -> Vec<String> {
@@ -161,14 +205,19 @@ impl Lab {
 
     /// Waits until ingest has emptied the inbox and let go of the store.
     pub fn settle(&self) {
-        eventually("the inbox empties", || inbox::pending(&self.home).unwrap().is_empty());
-        files::lock(&inbox::writer_lock(&self.home), PATIENCE).unwrap().unwrap();
+        eventually("the inbox empties", || {
+            inbox::pending(&self.home).unwrap().is_empty()
+        });
+        files::lock(&inbox::writer_lock(&self.home), PATIENCE)
+            .unwrap()
+            .unwrap();
     }
 
     /// Our files that hold `needle`, in any letter case.
     pub fn files_holding(&self, needle: &str) -> Vec<PathBuf> {
         let holds = |path: &PathBuf| {
-            fs::read(path).is_ok_and(|bytes| text(&bytes).to_lowercase().contains(&needle.to_lowercase()))
+            fs::read(path)
+                .is_ok_and(|bytes| text(&bytes).to_lowercase().contains(&needle.to_lowercase()))
         };
         tree(&self.home.data).into_iter().filter(holds).collect()
     }
@@ -182,7 +231,9 @@ impl Drop for Lab {
     fn drop(&mut self) {
         // A detached ingest that starts after the folder is gone would create it again.
         let deadline = Instant::now() + Duration::from_millis(300);
-        while inbox::pending(&self.home).is_ok_and(|pending| !pending.is_empty()) && Instant::now() < deadline {
+        while inbox::pending(&self.home).is_ok_and(|pending| !pending.is_empty())
+            && Instant::now() < deadline
+        {
             std::thread::sleep(Duration::from_millis(5));
         }
     }
@@ -200,18 +251,26 @@ impl Told {
     /// Exit 0, and stdout that is empty or exactly what Codex accepts for the event.
     pub fn checked(event: Event, output: Output) -> Self {
         assert_eq!(output.status.code(), Some(0), "{event:?}: {output:?}");
-        let mut told = Self { stderr: text(&output.stderr), ..Self::default() };
+        let mut told = Self {
+            stderr: text(&output.stderr),
+            ..Self::default()
+        };
         if output.stdout.is_empty() {
             return told;
         }
         let mut printed: serde_json::Map<_, _> = serde_json::from_slice(&output.stdout).unwrap();
         if let Some(specific) = printed.remove("hookSpecificOutput") {
             told.context = specific["additionalContext"].as_str().unwrap().to_owned();
-            assert_eq!(specific, json!({"hookEventName": event.name(), "additionalContext": told.context}));
+            assert_eq!(
+                specific,
+                json!({"hookEventName": event.name(), "additionalContext": told.context})
+            );
             assert!(!told.context.is_empty() && !matches!(event, Event::Stop | Event::PreCompact));
         }
-        told.notice =
-            printed.remove("systemMessage").map(|notice| notice.as_str().unwrap().to_owned()).unwrap_or_default();
+        told.notice = printed
+            .remove("systemMessage")
+            .map(|notice| notice.as_str().unwrap().to_owned())
+            .unwrap_or_default();
         assert!(printed.is_empty(), "{printed:?}");
         told
     }
@@ -219,11 +278,21 @@ impl Told {
 
 pub fn feed(command: &mut Command, stdin: &[u8]) -> Output {
     let owned = std::mem::replace(command, Command::new(""));
-    assert_cmd::Command::from_std(owned).write_stdin(stdin).timeout(PATIENCE).output().unwrap()
+    assert_cmd::Command::from_std(owned)
+        .write_stdin(stdin)
+        .timeout(PATIENCE)
+        .output()
+        .unwrap()
 }
 
 pub fn succeeded(output: Output) -> String {
-    assert!(output.status.success(), "{}\n{}{}", output.status, text(&output.stdout), text(&output.stderr));
+    assert!(
+        output.status.success(),
+        "{}\n{}{}",
+        output.status,
+        text(&output.stdout),
+        text(&output.stderr)
+    );
     text(&output.stdout)
 }
 
@@ -232,7 +301,10 @@ pub fn text(bytes: &[u8]) -> String {
 }
 
 pub fn texts(frames: &[Value]) -> Vec<String> {
-    frames.iter().map(|frame| frame["text"].as_str().unwrap().to_owned()).collect()
+    frames
+        .iter()
+        .map(|frame| frame["text"].as_str().unwrap().to_owned())
+        .collect()
 }
 
 pub fn write(path: &Path, contents: &str) {
@@ -265,13 +337,21 @@ pub fn script(path: &Path, body: &str) {
 }
 
 pub fn fixture(path: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures").join(path)
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join("fixtures")
+        .join(path)
 }
 
 /// Every file below a folder.
 pub fn tree(folder: &Path) -> Vec<PathBuf> {
-    let entries = walkdir::WalkDir::new(folder).sort_by_file_name().into_iter().flatten();
-    entries.filter(|entry| !entry.file_type().is_dir()).map(|entry| entry.into_path()).collect()
+    let entries = walkdir::WalkDir::new(folder)
+        .sort_by_file_name()
+        .into_iter()
+        .flatten();
+    entries
+        .filter(|entry| !entry.file_type().is_dir())
+        .map(|entry| entry.into_path())
+        .collect()
 }
 
 pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
@@ -284,10 +364,14 @@ pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
 
 #[track_caller]
 pub fn assert_has(text: &str, parts: &[&str]) {
-    parts.iter().for_each(|part| assert!(text.contains(part), "{part:?} is missing from:\n{text}"));
+    parts
+        .iter()
+        .for_each(|part| assert!(text.contains(part), "{part:?} is missing from:\n{text}"));
 }
 
 #[track_caller]
 pub fn assert_lacks(text: &str, parts: &[&str]) {
-    parts.iter().for_each(|part| assert!(!text.contains(part), "{part:?} is in:\n{text}"));
+    parts
+        .iter()
+        .for_each(|part| assert!(!text.contains(part), "{part:?} is in:\n{text}"));
 }

@@ -22,14 +22,21 @@ impl Lab {
 
     pub fn session_with(&self, cwd: &Path, clock: Option<i64>, header: Value) -> Session<'_> {
         static NEXT: AtomicUsize = AtomicUsize::new(0);
-        let id = format!("00000000-0000-4000-8000-{:012}", NEXT.fetch_add(1, Ordering::Relaxed));
-        Session { lab: self, thread: Thread::start(&self.codex_home, &id, cwd, clock, header) }
+        let id = format!(
+            "00000000-0000-4000-8000-{:012}",
+            NEXT.fetch_add(1, Ordering::Relaxed)
+        );
+        Session {
+            lab: self,
+            thread: Thread::start(&self.codex_home, &id, cwd, clock, header),
+        }
     }
 
     /// A thread of some days ago on `main`, for `import` to find.
     pub fn history(&self, days_ago: i64) -> Thread {
         let at = ::capture::now() - days_ago * ::capture::DAY;
-        self.session_with(&self.project, Some(at), json!({"git": {"branch": "main"}})).thread
+        self.session_with(&self.project, Some(at), json!({"git": {"branch": "main"}}))
+            .thread
     }
 
     /// What a new session is told.
@@ -40,11 +47,13 @@ impl Lab {
 
 impl Session<'_> {
     pub fn fire(&mut self, event: Event, fields: Value) -> Told {
-        self.lab.hook(event, self.thread.event(event, fields).unwrap())
+        self.lab
+            .hook(event, self.thread.event(event, fields).unwrap())
     }
 
     pub fn start(&mut self, source: &str) -> String {
-        self.fire(Event::SessionStart, json!({"source": source})).context
+        self.fire(Event::SessionStart, json!({"source": source}))
+            .context
     }
 
     /// Opens a turn, and returns what the prompt recalled.
@@ -54,7 +63,9 @@ impl Session<'_> {
     }
 
     pub fn steer(&mut self, prompt: &str) -> String {
-        let recalled = self.fire(Event::UserPromptSubmit, json!({"prompt": prompt})).context;
+        let recalled = self
+            .fire(Event::UserPromptSubmit, json!({"prompt": prompt}))
+            .context;
         self.thread.prompt(prompt).flush().unwrap();
         recalled
     }

@@ -8,6 +8,8 @@ libfuzzer_sys::fuzz_target!(|stdin: &[u8]| {
         payload.is_delegated();
         shell::only_looks(&payload.command);
         shell::core(&payload.command);
-        errors::telling_lines(&payload.tool_output).iter().for_each(|line| _ = errors::signature(line));
+        errors::telling_lines(&payload.tool_output)
+            .iter()
+            .for_each(|line| _ = errors::signature(line));
     }
 });

@@ -5,8 +5,12 @@ use codex::rollout::{Position, Reader};
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, bytes).unwrap();
-    let Some(mut reader) = Reader::open(file.path(), Position::default()).unwrap() else { return };
+    let Some(mut reader) = Reader::open(file.path(), Position::default()).unwrap() else {
+        return;
+    };
     while !reader.read().unwrap().is_empty() {}
-    let mut again = Reader::open(file.path(), reader.position()).unwrap().unwrap();
+    let mut again = Reader::open(file.path(), reader.position())
+        .unwrap()
+        .unwrap();
     assert_eq!(again.read().unwrap(), []);
 });

@@ -12,7 +12,13 @@ const OUTPUT_LIMIT: usize = 4 << 20;
 
 /// Starts a program that outlives this one.
 pub fn detach(command: &mut Command) -> Result<()> {
-    spawn(command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null())).map(drop)
+    spawn(
+        command
+            .stdin(Stdio::null())
+            .stdout(Stdio::null())
+            .stderr(Stdio::null()),
+    )
+    .map(drop)
 }
 
 /// A running program. Dropping it kills its whole group.
@@ -24,7 +30,12 @@ impl Child {
     }
 
     pub fn start_with_stdout(command: &mut Command, stdout: Stdio) -> Result<Self> {
-        Self::start_as_is(command.stdin(Stdio::piped()).stdout(stdout).stderr(Stdio::null()))
+        Self::start_as_is(
+            command
+                .stdin(Stdio::piped())
+                .stdout(stdout)
+                .stderr(Stdio::null()),
+        )
     }
 
     /// The caller has redirected all three streams.
@@ -50,7 +61,11 @@ impl Child {
     }
 
     fn read_until(&mut self, deadline: Instant, is_whole: fn(&[u8]) -> bool) -> Result<Vec<u8>> {
-        let stdout = self.0.stdout.take().context("its output was already read")?;
+        let stdout = self
+            .0
+            .stdout
+            .take()
+            .context("its output was already read")?;
         match pipe::read(stdout, OUTPUT_LIMIT, deadline, is_whole)? {
             (output, End::Closed) => Ok(output),
             (_, End::TimedOut) => bail!("it did not answer in time"),
@@ -95,7 +110,9 @@ impl Drop for Child {
 
 fn spawn(command: &mut Command) -> Result<std::process::Child> {
     isolate(command);
-    command.spawn().with_context(|| format!("cannot run {}", command.get_program().display()))
+    command
+        .spawn()
+        .with_context(|| format!("cannot run {}", command.get_program().display()))
 }
 
 #[cfg(unix)]
@@ -113,11 +130,16 @@ fn isolate(command: &mut Command) {
         fn SetHandleInformation(handle: RawHandle, mask: u32, flags: u32) -> i32;
     }
     // Windows hands a child every inheritable handle, whatever its own stdio is.
-    for handle in
-        [std::io::stdin().as_raw_handle(), std::io::stdout().as_raw_handle(), std::io::stderr().as_raw_handle()]
-    {
+    for handle in [
+        std::io::stdin().as_raw_handle(),
+        std::io::stdout().as_raw_handle(),
+        std::io::stderr().as_raw_handle(),
+    ] {
         // SAFETY: the call only clears a flag, and fails harmlessly on an invalid handle.
         unsafe { SetHandleInformation(handle, HANDLE_FLAG_INHERIT, 0) };
     }
-    std::os::windows::process::CommandExt::creation_flags(command, CREATE_NEW_PROCESS_GROUP | CREATE_NO_WINDOW);
+    std::os::windows::process::CommandExt::creation_flags(
+        command,
+        CREATE_NEW_PROCESS_GROUP | CREATE_NO_WINDOW,
+    );
 }

@@ -51,15 +51,36 @@ pub struct Answer {
 
 /// What every call gets, and the event's own `fields`.
 pub fn message(event: Lifecycle, session: &str, project: &str, mut fields: Value) -> Value {
-    (fields["event"], fields["session"], fields["project"]) = (json!(event), session.into(), project.into());
+    (fields["event"], fields["session"], fields["project"]) =
+        (json!(event), session.into(), project.into());
     fields
 }
 
 pub(crate) fn check(extensions: &[Extension]) -> Result<()> {
-    for (index, Extension { name, command, timeout_ms, .. }) in extensions.iter().enumerate() {
-        ensure!(extensions[..index].iter().all(|earlier| earlier.name != *name), "two extensions are named {name:?}");
-        ensure!(!command.is_empty(), "extension {name:?} has an empty command");
-        ensure!((1..=60_000).contains(timeout_ms), "timeout_ms of extension {name:?} must be between 1 and 60000");
+    for (
+        index,
+        Extension {
+            name,
+            command,
+            timeout_ms,
+            ..
+        },
+    ) in extensions.iter().enumerate()
+    {
+        ensure!(
+            extensions[..index]
+                .iter()
+                .all(|earlier| earlier.name != *name),
+            "two extensions are named {name:?}"
+        );
+        ensure!(
+            !command.is_empty(),
+            "extension {name:?} has an empty command"
+        );
+        ensure!(
+            (1..=60_000).contains(timeout_ms),
+            "timeout_ms of extension {name:?} must be between 1 and 60000"
+        );
     }
     Ok(())
 }
@@ -75,26 +96,37 @@ impl Extension {
     /// It runs in the settings folder, so that nothing in a repository can stand in for its files.
     pub fn start(&self, home: &Home, message: &Value, not_after: Option<Instant>) -> Call<'_> {
         let own = Instant::now() + Duration::from_millis(self.timeout_ms);
-        let (deadline, folder) =
-            (not_after.map_or(own, |limit| limit.min(own)), home.config.parent().unwrap_or(&home.data));
+        let (deadline, folder) = (
+            not_after.map_or(own, |limit| limit.min(own)),
+            home.config.parent().unwrap_or(&home.data),
+        );
         let start = || {
-            let (program, arguments) = self.command.split_first().context("its command is empty")?;
+            let (program, arguments) =
+                self.command.split_first().context("its command is empty")?;
             let program = Path::new(program);
             let program = if program.components().count() > 1 {
                 folder.join(crate::settings::expand(program)?)
             } else {
                 program.to_owned()
             };
-            let mut child = Child::start(Command::new(program).args(arguments).current_dir(folder))?;
+            let mut child =
+                Child::start(Command::new(program).args(arguments).current_dir(folder))?;
             child.send(format!("{message}\n").as_bytes(), deadline);
             Ok(child)
         };
-        Call { extension: self, child: start(), deadline }
+        Call {
+            extension: self,
+            child: start(),
+            deadline,
+        }
     }
 
     /// The name of its fault, which is also a file's name.
     pub fn part(&self) -> String {
-        format!("extension-{}", self.name.replace(|c: char| !c.is_alphanumeric(), "-"))
+        format!(
+            "extension-{}",
+            self.name.replace(|c: char| !c.is_alphanumeric(), "-")
+        )
     }
 }
 
@@ -104,9 +136,9 @@ impl Call<'_> {
         self.finish(home, |output| match output.trim_ascii() {
             [] => Ok(Answer::default()),
             // The parser's message would quote the output, which may be the user's text.
-            json => {
-                serde_json::from_slice(json).ok().context("its answer is not a JSON object of context, text or block")
-            }
+            json => serde_json::from_slice(json)
+                .ok()
+                .context("its answer is not a JSON object of context, text or block"),
         })
     }
 

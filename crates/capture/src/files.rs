@@ -14,7 +14,10 @@ pub fn create_folder(path: &Path) -> Result<()> {
     let mut builder = std::fs::DirBuilder::new();
     #[cfg(unix)]
     std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-    builder.recursive(true).create(path).with_context(|| format!("cannot create {}", path.display()))
+    builder
+        .recursive(true)
+        .create(path)
+        .with_context(|| format!("cannot create {}", path.display()))
 }
 
 /// Opens a file, creating it and its folder owner-only where they are missing.
@@ -33,7 +36,8 @@ pub fn open(path: &Path, options: &mut OpenOptions) -> Result<File> {
 
 pub fn append(path: &Path, bytes: &[u8]) -> Result<File> {
     let mut file = open(path, OpenOptions::new().append(true))?;
-    file.write_all(bytes).with_context(|| format!("cannot write {}", path.display()))?;
+    file.write_all(bytes)
+        .with_context(|| format!("cannot write {}", path.display()))?;
     Ok(file)
 }
 
@@ -49,12 +53,18 @@ pub fn replace_privately(path: &Path, bytes: &[u8]) -> Result<()> {
 
 fn replace_as(path: &Path, bytes: &[u8], old: Option<std::fs::Metadata>) -> Result<()> {
     // Renaming over a device, such as /dev/null, would destroy it.
-    anyhow::ensure!(!path.exists() || path.is_file(), "{} is not a regular file", path.display());
+    anyhow::ensure!(
+        !path.exists() || path.is_file(),
+        "{} is not a regular file",
+        path.display()
+    );
     let target = link_target(path);
     let folder = target.parent().context("the path has no folder")?;
     create_folder(folder)?;
     let write = || -> io::Result<()> {
-        let mut file = tempfile::Builder::new().prefix(TEMPORARY_PREFIX).tempfile_in(folder)?;
+        let mut file = tempfile::Builder::new()
+            .prefix(TEMPORARY_PREFIX)
+            .tempfile_in(folder)?;
         file.write_all(bytes)?;
         if let Some(old) = old {
             #[cfg(unix)]
@@ -75,7 +85,10 @@ fn replace_as(path: &Path, bytes: &[u8], old: Option<std::fs::Metadata>) -> Resu
 /// Where a chain of symlinks ends, also when nothing is there yet.
 pub fn link_target(path: &Path) -> PathBuf {
     let follow = |link: &PathBuf| Some(link.parent()?.join(link.read_link().ok()?));
-    std::iter::successors(Some(path.to_owned()), follow).take(40).last().unwrap_or_default()
+    std::iter::successors(Some(path.to_owned()), follow)
+        .take(40)
+        .last()
+        .unwrap_or_default()
 }
 
 /// Turns "no such file" into `None`.
@@ -89,7 +102,9 @@ pub fn found<T>(result: io::Result<T>) -> io::Result<Option<T>> {
 /// The paths in a folder, sorted; none if it is missing.
 pub fn list(folder: &Path) -> Result<Vec<PathBuf>> {
     let entries = found(fs_err::read_dir(folder))?.into_iter().flatten();
-    let mut paths = entries.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
+    let mut paths = entries
+        .map(|entry| Ok(entry?.path()))
+        .collect::<Result<Vec<_>>>()?;
     paths.sort();
     Ok(paths)
 }
@@ -110,12 +125,19 @@ pub fn ours(folder: &Path) -> Result<Vec<PathBuf>> {
 
 /// Removes a file or a folder, if it is there.
 pub fn remove(path: &Path) -> Result<()> {
-    found(if path.is_dir() { fs_err::remove_dir_all(path) } else { fs_err::remove_file(path) })?;
+    found(if path.is_dir() {
+        fs_err::remove_dir_all(path)
+    } else {
+        fs_err::remove_file(path)
+    })?;
     Ok(())
 }
 
 pub fn modified(path: &Path) -> Option<i64> {
-    path.metadata().and_then(|metadata| metadata.modified()).ok().map(crate::millis)
+    path.metadata()
+        .and_then(|metadata| metadata.modified())
+        .ok()
+        .map(crate::millis)
 }
 
 /// Takes an exclusive lock that lasts until the file is dropped or the process dies.
@@ -128,7 +150,9 @@ pub fn lock(path: &Path, wait: Duration) -> Result<Option<File>> {
             Ok(()) => return Ok(Some(file)),
             Err(TryLockError::WouldBlock) if Instant::now() >= deadline => return Ok(None),
             Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(1)),
-            Err(error) => return Err(error).with_context(|| format!("cannot lock {}", path.display())),
+            Err(error) => {
+                return Err(error).with_context(|| format!("cannot lock {}", path.display()));
+            }
         }
     }
 }

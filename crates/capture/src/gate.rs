@@ -29,27 +29,42 @@ impl Gate {
     pub fn load(home: &Home) -> Result<Self> {
         let settings = Settings::load(home)?;
         let compile = |(index, pattern): (usize, &String)| {
-            Regex::new(pattern)
-                .with_context(|| format!("cannot use {}: redact pattern {}", home.config.display(), index + 1))
+            Regex::new(pattern).with_context(|| {
+                format!(
+                    "cannot use {}: redact pattern {}",
+                    home.config.display(),
+                    index + 1
+                )
+            })
         };
         let both_spellings = |path: &PathBuf| [path.clone(), resolved(path)];
         Ok(Self {
             pauses: Pauses::load(home)?,
             excluded: settings.exclude.iter().flat_map(both_spellings).collect(),
-            patterns: settings.redact.iter().enumerate().map(compile).collect::<Result<_>>()?,
+            patterns: settings
+                .redact
+                .iter()
+                .enumerate()
+                .map(compile)
+                .collect::<Result<_>>()?,
             codex_homes: home::codex_home().iter().flat_map(both_spellings).collect(),
             settings,
         })
     }
 
     pub fn is_paused(&self, at: i64) -> bool {
-        self.pauses.0.iter().any(|&(from, until)| from <= at && until.is_none_or(|until| at < until))
+        self.pauses
+            .0
+            .iter()
+            .any(|&(from, until)| from <= at && until.is_none_or(|until| at < until))
     }
 
     /// Whether work in `cwd` stays out of memory. Excluding a repository covers its worktrees.
     pub fn excludes(&self, cwd: &Path, project: &Project) -> bool {
         !self.excluded.is_empty()
-            && [cwd, &resolved(cwd), Path::new(&project.local)].iter().any(|path| self.excludes_folder(path))
+            && [cwd, &resolved(cwd), Path::new(&project.local)]
+                .iter()
+                .any(|path| self.excludes_folder(path))
     }
 
     pub fn excludes_folder(&self, path: &Path) -> bool {
@@ -57,7 +72,9 @@ impl Gate {
     }
 
     pub fn is_codex_internal(&self, cwd: &Path) -> bool {
-        self.codex_homes.iter().any(|codex_home| codex::event::is_consolidation(cwd, codex_home))
+        self.codex_homes
+            .iter()
+            .any(|codex_home| codex::event::is_consolidation(cwd, codex_home))
     }
 
     /// Text as it may be stored: without our own recalled block, redacted, then cut to head and tail.
@@ -65,14 +82,26 @@ impl Gate {
         let plain = text::without_colour(raw);
         let unechoed = block::strip(&plain);
         let whole = redact::blocks(&unechoed);
-        let cut =
-            |head: &str, tail: &str| [text::head(head, HEAD_BYTES), CUT_MARK, text::tail(tail, TAIL_BYTES)].concat();
+        let cut = |head: &str, tail: &str| {
+            [
+                text::head(head, HEAD_BYTES),
+                CUT_MARK,
+                text::tail(tail, TAIL_BYTES),
+            ]
+            .concat()
+        };
         if whole.len() > HEAD_BYTES + TAIL_BYTES + 2 * MARGIN_BYTES {
             // The word that the rough cut splits could be the remains of a secret.
             let head = text::head(&whole, HEAD_BYTES + MARGIN_BYTES);
             let tail = text::tail(&whole, TAIL_BYTES + MARGIN_BYTES);
-            let head = head.rfind(char::is_whitespace).filter(|end| *end > HEAD_BYTES).map_or(head, |end| &head[..end]);
-            let tail = tail.find('\n').filter(|start| *start < MARGIN_BYTES).map_or(tail, |start| &tail[start..]);
+            let head = head
+                .rfind(char::is_whitespace)
+                .filter(|end| *end > HEAD_BYTES)
+                .map_or(head, |end| &head[..end]);
+            let tail = tail
+                .find('\n')
+                .filter(|start| *start < MARGIN_BYTES)
+                .map_or(tail, |start| &tail[start..]);
             return cut(self.redact(head).trim_start(), self.redact(tail).trim_end());
         }
         let redacted = self.redact(&whole);
@@ -83,7 +112,11 @@ impl Gate {
     }
 
     fn redact(&self, text: &str) -> String {
-        let own = self.patterns.iter().flat_map(|pattern| pattern.find_iter(text)).map(|found| found.range());
+        let own = self
+            .patterns
+            .iter()
+            .flat_map(|pattern| pattern.find_iter(text))
+            .map(|found| found.range());
         redact::secrets(text, own.collect()).into_owned()
     }
 }
@@ -94,13 +127,20 @@ pub struct Pauses(Vec<(i64, Option<i64>)>);
 impl Pauses {
     pub fn load(home: &Home) -> Result<Self> {
         let path = home.path(Entry::Pauses);
-        let Some(bytes) = files::found(fs_err::read(&path))? else { return Ok(Self(Vec::new())) };
-        serde_json::from_slice(&bytes).map(Self).with_context(|| format!("cannot use {}", path.display()))
+        let Some(bytes) = files::found(fs_err::read(&path))? else {
+            return Ok(Self(Vec::new()));
+        };
+        serde_json::from_slice(&bytes)
+            .map(Self)
+            .with_context(|| format!("cannot use {}", path.display()))
     }
 
     /// When the current pause began.
     pub fn since(&self) -> Option<i64> {
-        self.0.last().filter(|(_, until)| until.is_none()).map(|(from, _)| *from)
+        self.0
+            .last()
+            .filter(|(_, until)| until.is_none())
+            .map(|(from, _)| *from)
     }
 
     /// Pauses or resumes capture. False if it already was that way.

@@ -25,42 +25,83 @@ impl Repository {
                 true => dot_git,
                 false => resolved(&root.join(read(&dot_git)?.strip_prefix("gitdir:")?.trim())),
             };
-            let head = read(&git_dir.join("HEAD")).or_else(|| git_dir.join("config").is_file().then(String::new))?;
-            let common = read(&git_dir.join("commondir")).map(|relative| resolved(&git_dir.join(relative.trim())));
-            Some(Self { root: root.to_owned(), common: common.unwrap_or(git_dir), head })
+            let head = read(&git_dir.join("HEAD"))
+                .or_else(|| git_dir.join("config").is_file().then(String::new))?;
+            let common = read(&git_dir.join("commondir"))
+                .map(|relative| resolved(&git_dir.join(relative.trim())));
+            Some(Self {
+                root: root.to_owned(),
+                common: common.unwrap_or(git_dir),
+                head,
+            })
         })
     }
 
     pub fn branch(&self) -> Option<String> {
         // A repository with reftables keeps a placeholder in HEAD.
-        self.head.trim().strip_prefix("ref: refs/heads/").filter(|name| *name != ".invalid").map(str::to_owned)
+        self.head
+            .trim()
+            .strip_prefix("ref: refs/heads/")
+            .filter(|name| *name != ".invalid")
+            .map(str::to_owned)
     }
 
     /// The URL of `origin`, else of the first remote, after `insteadOf` as Codex records it.
     pub fn remote(&self) -> Option<String> {
         let mut settings = parse(&read(&self.common.join("config"))?);
-        let urls = || settings.iter().filter(|setting| setting.section == "remote" && setting.key == "url");
-        let url = urls().find(|setting| setting.subsection == "origin").or(urls().next())?.value.clone();
-        settings.extend(home::global_git_configs().iter().filter_map(|file| read(file)).flat_map(|text| parse(&text)));
-        let aliases = settings.iter().filter(|setting| setting.section == "url" && setting.key == "insteadof");
-        Some(match aliases.filter(|alias| url.starts_with(&alias.value)).max_by_key(|alias| alias.value.len()) {
-            Some(alias) => format!("{}{}", alias.subsection, &url[alias.value.len()..]),
-            None => url,
-        })
+        let urls = || {
+            settings
+                .iter()
+                .filter(|setting| setting.section == "remote" && setting.key == "url")
+        };
+        let url = urls()
+            .find(|setting| setting.subsection == "origin")
+            .or(urls().next())?
+            .value
+            .clone();
+        settings.extend(
+            home::global_git_configs()
+                .iter()
+                .filter_map(|file| read(file))
+                .flat_map(|text| parse(&text)),
+        );
+        let aliases = settings
+            .iter()
+            .filter(|setting| setting.section == "url" && setting.key == "insteadof");
+        Some(
+            match aliases
+                .filter(|alias| url.starts_with(&alias.value))
+                .max_by_key(|alias| alias.value.len())
+            {
+                Some(alias) => format!("{}{}", alias.subsection, &url[alias.value.len()..]),
+                None => url,
+            },
+        )
     }
 
     /// Whether it began as a clone, rather than with `git init`.
     pub fn was_cloned(&self) -> bool {
         let log = read(&self.common.join("logs/HEAD")).unwrap_or_default();
-        log.lines().next().is_some_and(|first| first.contains("\tclone: from "))
+        log.lines()
+            .next()
+            .is_some_and(|first| first.contains("\tclone: from "))
     }
 }
 
 fn read(path: &Path) -> Option<String> {
     // Opening a named pipe would wait for ever.
-    let length = path.metadata().ok().filter(|metadata| metadata.is_file())?.len().min(FILE_LIMIT);
+    let length = path
+        .metadata()
+        .ok()
+        .filter(|metadata| metadata.is_file())?
+        .len()
+        .min(FILE_LIMIT);
     let mut bytes = Vec::with_capacity(length as usize);
-    std::fs::File::open(path).ok()?.take(length).read_to_end(&mut bytes).ok()?;
+    std::fs::File::open(path)
+        .ok()?
+        .take(length)
+        .read_to_end(&mut bytes)
+        .ok()?;
     Some(String::from_utf8_lossy(&bytes).into_owned())
 }
 
@@ -78,11 +119,23 @@ fn parse(config: &str) -> Vec<Setting> {
         let mut line = line.trim();
         if let Some((header, rest)) = line.strip_prefix('[').and_then(|rest| rest.split_once(']')) {
             let (name, quoted) = header.split_once([' ', '\t', '.']).unwrap_or((header, ""));
-            (section, subsection, line) = (name.to_ascii_lowercase(), quoted.trim().trim_matches('"'), rest);
+            (section, subsection, line) = (
+                name.to_ascii_lowercase(),
+                quoted.trim().trim_matches('"'),
+                rest,
+            );
         }
-        if let Some((key, value)) = line.split_once('=').filter(|_| section == "remote" || section == "url") {
+        if let Some((key, value)) = line
+            .split_once('=')
+            .filter(|_| section == "remote" || section == "url")
+        {
             let (section, subsection) = (section.clone(), subsection.to_owned());
-            settings.push(Setting { section, subsection, key: key.trim().to_ascii_lowercase(), value: unquote(value) });
+            settings.push(Setting {
+                section,
+                subsection,
+                key: key.trim().to_ascii_lowercase(),
+                value: unquote(value),
+            });
         }
     }
     settings
@@ -108,10 +161,13 @@ mod tests {
 
     #[test]
     fn config_is_read_as_git_reads_it() {
-        let config =
-            "\u{feff}[Remote \"origin\"]\r\n\t# url = old\r\n\tURL = \"/a b#c\" ; note\r\n[remote.two] url=C:\\\\x\n";
-        let urls = parse(config).into_iter().filter(|setting| setting.key == "url");
-        let urls: Vec<_> = urls.map(|setting| format!("{} {}", setting.subsection, setting.value)).collect();
+        let config = "\u{feff}[Remote \"origin\"]\r\n\t# url = old\r\n\tURL = \"/a b#c\" ; note\r\n[remote.two] url=C:\\\\x\n";
+        let urls = parse(config)
+            .into_iter()
+            .filter(|setting| setting.key == "url");
+        let urls: Vec<_> = urls
+            .map(|setting| format!("{} {}", setting.subsection, setting.value))
+            .collect();
         assert_eq!(urls, ["origin /a b#c", r"two C:\x"]);
     }
 }

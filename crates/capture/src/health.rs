@@ -21,18 +21,29 @@ impl Fault {
     pub fn new(part: &str, error: &anyhow::Error) -> Self {
         let message = format!("{error:#}");
         let blocks = redact::blocks(text::head(&message, 64 << 10));
-        let message = text::clip(&text::one_line(&redact::secrets(&blocks, Vec::new())), MESSAGE_LIMIT);
-        Self { at: crate::now(), part: part.to_owned(), message }
+        let message = text::clip(
+            &text::one_line(&redact::secrets(&blocks, Vec::new())),
+            MESSAGE_LIMIT,
+        );
+        Self {
+            at: crate::now(),
+            part: part.to_owned(),
+            message,
+        }
     }
 
     /// Adds it to the log, whose older half goes when it is full.
     pub fn log(&self, home: &Home) {
         let path = home.path(Entry::Log);
         let line = serde_json::to_string(self).unwrap_or_default() + "\n";
-        let length = files::append(&path, line.as_bytes()).and_then(|file| Ok(file.metadata()?.len()));
+        let length =
+            files::append(&path, line.as_bytes()).and_then(|file| Ok(file.metadata()?.len()));
         if length.is_ok_and(|length| length > LOG_LIMIT) {
             let log = std::fs::read_to_string(&path).unwrap_or_default();
-            let newer = text::tail(&log, LOG_LIMIT as usize / 2).split_once('\n').unwrap_or_default().1;
+            let newer = text::tail(&log, LOG_LIMIT as usize / 2)
+                .split_once('\n')
+                .unwrap_or_default()
+                .1;
             let _ = std::fs::write(&path, newer);
         }
     }
@@ -41,7 +52,10 @@ impl Fault {
     pub fn raise(&self, home: &Home) {
         self.log(home);
         clear(home, &self.part);
-        let _ = files::append(&home.fault(&self.part), &serde_json::to_vec(self).unwrap_or_default());
+        let _ = files::append(
+            &home.fault(&self.part),
+            &serde_json::to_vec(self).unwrap_or_default(),
+        );
     }
 }
 
@@ -60,23 +74,35 @@ pub fn track<T>(home: &Home, part: &str, result: anyhow::Result<T>) -> anyhow::R
 
 pub fn faults(home: &Home) -> Vec<Fault> {
     let paths = files::ours(&home.path(Entry::Faults)).unwrap_or_default();
-    paths.iter().filter_map(|path| serde_json::from_slice(&std::fs::read(path).ok()?).ok()).collect()
+    paths
+        .iter()
+        .filter_map(|path| serde_json::from_slice(&std::fs::read(path).ok()?).ok())
+        .collect()
 }
 
 pub fn recent_log(home: &Home) -> Vec<Fault> {
     let log = std::fs::read_to_string(home.path(Entry::Log)).unwrap_or_default();
-    log.lines().filter_map(|line| serde_json::from_str(line).ok()).collect()
+    log.lines()
+        .filter_map(|line| serde_json::from_str(line).ok())
+        .collect()
 }
 
 /// What to tell the user about a fault, at most once a day. `unrecorded` is for one that could
 /// not be written down, such as a full disk.
 pub fn daily_notice(home: &Home, unrecorded: Option<Fault>) -> Option<String> {
-    let fault = faults(home).into_iter().max_by_key(|fault| fault.at).or(unrecorded)?;
+    let fault = faults(home)
+        .into_iter()
+        .max_by_key(|fault| fault.at)
+        .or(unrecorded)?;
     let stamp = home.path(Entry::Notified);
     if files::modified(&stamp).is_some_and(|at| (crate::now() - at).abs() < DAY) {
         return None;
     }
     let _ = files::remove(&stamp).and_then(|()| files::append(&stamp, b""));
-    let remedy = if fault.message.contains("`hooks-codex ") { "" } else { ". Run `hooks-codex verify` to mend it." };
+    let remedy = if fault.message.contains("`hooks-codex ") {
+        ""
+    } else {
+        ". Run `hooks-codex verify` to mend it."
+    };
     Some(format!("Memory has a problem: {}{remedy}", fault.message))
 }

@@ -90,15 +90,26 @@ impl Home {
     pub fn from_env() -> Result<Self> {
         if let Some(folder) = variable(HOME_VARIABLE) {
             // Hooks run inside the user's repository, where a relative path would put memory.
-            ensure!(folder.is_absolute(), "{HOME_VARIABLE} must be an absolute path, not {}", folder.display());
+            ensure!(
+                folder.is_absolute(),
+                "{HOME_VARIABLE} must be an absolute path, not {}",
+                folder.display()
+            );
             return Ok(Self::at(&folder));
         }
-        let dirs = ProjectDirs::from("", "", PROGRAM).context("no home folder; set HOOKS_CODEX_HOME")?;
-        Ok(Self { data: dirs.data_local_dir().to_owned(), config: dirs.config_dir().join("config.toml") })
+        let dirs =
+            ProjectDirs::from("", "", PROGRAM).context("no home folder; set HOOKS_CODEX_HOME")?;
+        Ok(Self {
+            data: dirs.data_local_dir().to_owned(),
+            config: dirs.config_dir().join("config.toml"),
+        })
     }
 
     pub fn at(folder: &Path) -> Self {
-        Self { data: folder.to_owned(), config: folder.join("config.toml") }
+        Self {
+            data: folder.to_owned(),
+            config: folder.join("config.toml"),
+        }
     }
 
     pub fn path(&self, entry: Entry) -> PathBuf {
@@ -115,7 +126,8 @@ impl Home {
 
     /// The database and the two files that SQLite keeps beside it.
     pub fn store_files(&self) -> [PathBuf; 3] {
-        ["", "-wal", "-shm"].map(|suffix| self.data.join(format!("{}{suffix}", Entry::Store.name())))
+        ["", "-wal", "-shm"]
+            .map(|suffix| self.data.join(format!("{}{suffix}", Entry::Store.name())))
     }
 }
 
@@ -126,7 +138,9 @@ pub fn user_home() -> Option<PathBuf> {
 pub fn codex_home() -> Result<PathBuf> {
     match variable("CODEX_HOME") {
         Some(folder) => Ok(std::path::absolute(folder)?),
-        None => Ok(user_home().context("no home folder; set CODEX_HOME")?.join(".codex")),
+        None => Ok(user_home()
+            .context("no home folder; set CODEX_HOME")?
+            .join(".codex")),
     }
 }
 
@@ -143,7 +157,9 @@ pub(crate) fn global_git_configs() -> Vec<PathBuf> {
     if let Some(file) = variable("GIT_CONFIG_GLOBAL") {
         return vec![file];
     }
-    let Some(home) = user_home() else { return Vec::new() };
+    let Some(home) = user_home() else {
+        return Vec::new();
+    };
     let xdg = variable("XDG_CONFIG_HOME").unwrap_or_else(|| home.join(".config"));
     vec![xdg.join("git/config"), home.join(".gitconfig")]
 }
@@ -160,12 +176,24 @@ pub fn api_key_variables() -> Vec<std::ffi::OsString> {
         env_key: Option<String>,
     }
     let text = codex_home().and_then(|home| Ok(fs_err::read_to_string(home.join("config.toml"))?));
-    let config: Config = text.ok().and_then(|text| toml::from_str(&text).ok()).unwrap_or_default();
-    let is_key =
-        |name: &str| name.ends_with("_API_KEY") || name.ends_with("OPENAI_KEY") || name == "CODEX_ACCESS_TOKEN";
-    let known =
-        env::vars_os().map(|(name, _)| name).filter(|name| is_key(&name.to_string_lossy().to_ascii_uppercase()));
-    known.chain(config.model_providers.into_values().filter_map(|provider| Some(provider.env_key?.into()))).collect()
+    let config: Config = text
+        .ok()
+        .and_then(|text| toml::from_str(&text).ok())
+        .unwrap_or_default();
+    let is_key = |name: &str| {
+        name.ends_with("_API_KEY") || name.ends_with("OPENAI_KEY") || name == "CODEX_ACCESS_TOKEN"
+    };
+    let known = env::vars_os()
+        .map(|(name, _)| name)
+        .filter(|name| is_key(&name.to_string_lossy().to_ascii_uppercase()));
+    known
+        .chain(
+            config
+                .model_providers
+                .into_values()
+                .filter_map(|provider| Some(provider.env_key?.into())),
+        )
+        .collect()
 }
 
 /// Whether the user asks for plain output.
@@ -180,9 +208,18 @@ pub fn memory_cli() -> Result<PathBuf> {
 
 /// The folders that this program may have been reached through, before any symlink is resolved.
 pub fn program_folders() -> Vec<PathBuf> {
-    let invoked = env::args_os().next().map(PathBuf::from).filter(|path| path.components().count() > 1);
-    let on_path = env::var_os("PATH").map(|path| env::split_paths(&path).collect::<Vec<_>>()).unwrap_or_default();
-    invoked.and_then(|path| Some(path.parent()?.to_owned())).into_iter().chain(on_path).collect()
+    let invoked = env::args_os()
+        .next()
+        .map(PathBuf::from)
+        .filter(|path| path.components().count() > 1);
+    let on_path = env::var_os("PATH")
+        .map(|path| env::split_paths(&path).collect::<Vec<_>>())
+        .unwrap_or_default();
+    invoked
+        .and_then(|path| Some(path.parent()?.to_owned()))
+        .into_iter()
+        .chain(on_path)
+        .collect()
 }
 
 pub fn cli_file_name() -> String {
@@ -199,5 +236,7 @@ pub fn hook_path(folder: &Path, event: Event) -> PathBuf {
 }
 
 fn variable(name: &str) -> Option<PathBuf> {
-    env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
+    env::var_os(name)
+        .filter(|value| !value.is_empty())
+        .map(PathBuf::from)
 }

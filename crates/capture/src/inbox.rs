@@ -50,10 +50,20 @@ struct Versioned<T> {
 
 pub fn append(home: &Home, record: &Record) -> Result<()> {
     let micros = SystemTime::now().duration_since(UNIX_EPOCH)?.as_micros();
-    let name = format!("{micros:017}-{}-{}", std::process::id(), tag(&record.project.id));
+    let name = format!(
+        "{micros:017}-{}-{}",
+        std::process::id(),
+        tag(&record.project.id)
+    );
     let path = home.path(Entry::Inbox).join(name);
     let draft = path.with_extension("draft");
-    let written = files::append(&draft, &serde_json::to_vec(&Versioned { version: VERSION, record })?);
+    let written = files::append(
+        &draft,
+        &serde_json::to_vec(&Versioned {
+            version: VERSION,
+            record,
+        })?,
+    );
     if written.is_err() {
         let _ = std::fs::remove_file(&draft);
     }
@@ -63,15 +73,22 @@ pub fn append(home: &Home, record: &Record) -> Result<()> {
 
 pub fn parse(bytes: &[u8]) -> Result<Record> {
     // Only the first value counts, so garbage after a whole record does not cost it.
-    let Versioned { version, record } = Versioned::deserialize(&mut serde_json::Deserializer::from_slice(bytes))?;
-    ensure!(version == VERSION, "inbox format {version} is newer than this program");
+    let Versioned { version, record } =
+        Versioned::deserialize(&mut serde_json::Deserializer::from_slice(bytes))?;
+    ensure!(
+        version == VERSION,
+        "inbox format {version} is newer than this program"
+    );
     Ok(record)
 }
 
 /// Finished records, oldest first.
 pub fn pending(home: &Home) -> Result<Vec<PathBuf>> {
     let mut paths = files::ours(&home.path(Entry::Inbox))?;
-    paths.retain(|path| path.extension().is_some_and(|extension| extension == "json"));
+    paths.retain(|path| {
+        path.extension()
+            .is_some_and(|extension| extension == "json")
+    });
     Ok(paths)
 }
 
@@ -79,7 +96,10 @@ pub fn pending(home: &Home) -> Result<Vec<PathBuf>> {
 pub fn remove_drafts(home: &Home, age: i64) -> Result<()> {
     let old = |path: &PathBuf| files::modified(path).is_some_and(|at| crate::now() - at >= age);
     let paths = files::ours(&home.path(Entry::Inbox))?;
-    let drafts = paths.into_iter().filter(|path| path.extension().is_some_and(|extension| extension == "draft"));
+    let drafts = paths.into_iter().filter(|path| {
+        path.extension()
+            .is_some_and(|extension| extension == "draft")
+    });
     drafts.filter(old).try_for_each(|path| files::remove(&path))
 }
 
@@ -103,7 +123,11 @@ pub fn wake_ingest(home: &Home) -> Result<()> {
     if files::lock(&writer_lock(home), Duration::ZERO)?.is_none() {
         return Ok(());
     }
-    child::detach(Command::new(home::memory_cli()?).arg(INGEST_VERB).args([&home.data, &home.config]))
+    child::detach(
+        Command::new(home::memory_cli()?)
+            .arg(INGEST_VERB)
+            .args([&home.data, &home.config]),
+    )
 }
 
 #[cfg(test)]

@@ -35,7 +35,9 @@ pub fn read(
             _ if end == End::TooLong && (count == Some(0) || Instant::now() >= deadline) => {
                 return Ok((Vec::new(), end));
             }
-            Some(count) if count == 0 || (end == End::Closed && is_whole(&bytes)) => return Ok((bytes, end)),
+            Some(count) if count == 0 || (end == End::Closed && is_whole(&bytes)) => {
+                return Ok((bytes, end));
+            }
             None if end == End::Closed => return Ok((bytes, End::TimedOut)),
             _ => {}
         }
@@ -68,7 +70,9 @@ mod platform {
             if !ready(&self.0, PollFlags::IN, deadline)? {
                 return Ok(None);
             }
-            Ok(Some(retry_on_intr(|| rustix::io::read(&self.0, &mut *buffer))?))
+            Ok(Some(retry_on_intr(|| {
+                rustix::io::read(&self.0, &mut *buffer)
+            })?))
         }
     }
 
@@ -78,7 +82,9 @@ mod platform {
         while !bytes.is_empty() {
             match pipe.write(bytes) {
                 Ok(count) => bytes = &bytes[count..],
-                Err(error) if error.kind() == io::ErrorKind::WouldBlock && ready(&pipe, PollFlags::OUT, deadline)? => {}
+                Err(error)
+                    if error.kind() == io::ErrorKind::WouldBlock
+                        && ready(&pipe, PollFlags::OUT, deadline)? => {}
                 Err(error) => return Err(error),
             }
         }
@@ -87,7 +93,8 @@ mod platform {
 
     fn ready(pipe: &impl AsFd, flags: PollFlags, deadline: Instant) -> io::Result<bool> {
         let count = retry_on_intr(|| {
-            let left = Timespec::try_from(deadline.saturating_duration_since(Instant::now())).or(Err(Errno::INVAL))?;
+            let left = Timespec::try_from(deadline.saturating_duration_since(Instant::now()))
+                .or(Err(Errno::INVAL))?;
             poll(&mut [PollFd::new(pipe, flags)], Some(&left))
         });
         Ok(count? > 0)
@@ -121,13 +128,18 @@ mod platform {
                     }
                 }
             });
-            Self { chunks, chunk: io::Cursor::default() }
+            Self {
+                chunks,
+                chunk: io::Cursor::default(),
+            }
         }
 
         pub fn read(&mut self, buffer: &mut [u8], deadline: Instant) -> io::Result<Option<usize>> {
             if self.chunk.position() == self.chunk.get_ref().len() as u64 {
                 // The reading thread needs a moment even for input that is already there.
-                let wait = deadline.saturating_duration_since(Instant::now()).max(Duration::from_millis(10));
+                let wait = deadline
+                    .saturating_duration_since(Instant::now())
+                    .max(Duration::from_millis(10));
                 match self.chunks.recv_timeout(wait) {
                     Ok(chunk) => self.chunk = io::Cursor::new(chunk),
                     Err(RecvTimeoutError::Timeout) => return Ok(None),

@@ -22,15 +22,28 @@ pub struct Project {
 impl Project {
     pub fn of(cwd: &Path) -> Self {
         let cwd = resolved(cwd);
-        let Some(repository) = Repository::discover(&cwd) else { return Self::folder(cwd) };
+        let Some(repository) = Repository::discover(&cwd) else {
+            return Self::folder(cwd);
+        };
         let local = local_id(&repository.common);
-        let id = repository.remote().and_then(|url| remote_id(&url, Path::new(&local)));
-        Self { id: id.unwrap_or_else(|| local.clone()), local, branch: repository.branch(), root: repository.root }
+        let id = repository
+            .remote()
+            .and_then(|url| remote_id(&url, Path::new(&local)));
+        Self {
+            id: id.unwrap_or_else(|| local.clone()),
+            local,
+            branch: repository.branch(),
+            root: repository.root,
+        }
     }
 
     /// The project of recorded work. The folder may be gone, or hold another repository by now.
     pub fn of_recorded(cwd: &Path, thread: &Thread) -> Self {
-        let mut project = if cwd.is_dir() { Self::of(cwd) } else { Self::folder(cwd.to_owned()) };
+        let mut project = if cwd.is_dir() {
+            Self::of(cwd)
+        } else {
+            Self::folder(cwd.to_owned())
+        };
         // The header describes only the repository where the thread began.
         let in_repository = project.root.join(".git").exists();
         let began_here = if in_repository && cwd != thread.cwd {
@@ -41,7 +54,9 @@ impl Project {
         let recorded = thread.remote.as_deref().filter(|_| began_here);
         match recorded.and_then(|url| remote_id(url, Path::new(&project.local))) {
             Some(id) => project.id = id,
-            None if project.cloned_at().is_some_and(|at| at > thread.started) => project.id = project.local.clone(),
+            None if project.cloned_at().is_some_and(|at| at > thread.started) => {
+                project.id = project.local.clone()
+            }
             None => {}
         }
         project.branch = thread.branch.clone().filter(|_| began_here);
@@ -50,13 +65,20 @@ impl Project {
 
     fn folder(root: PathBuf) -> Self {
         let id = root.to_string_lossy().into_owned();
-        Self { local: id.clone(), id, root, branch: None }
+        Self {
+            local: id.clone(),
+            id,
+            root,
+            branch: None,
+        }
     }
 
     /// Memory filed under `local` since this time is this repository's, from before it had a
     /// remote. Anything older belongs to whatever stood at the path before it.
     pub fn here_since(&self) -> i64 {
-        self.cloned_at().or_else(|| created(Path::new(&self.local))).unwrap_or(0)
+        self.cloned_at()
+            .or_else(|| created(Path::new(&self.local)))
+            .unwrap_or(0)
     }
 
     fn cloned_at(&self) -> Option<i64> {
@@ -75,8 +97,14 @@ pub fn is_portable(id: &str) -> bool {
 /// A path that holds without the current folder. Symlinks stay, unless `..` has to go through them.
 pub fn absolute(path: &Path) -> std::io::Result<PathBuf> {
     let path = std::path::absolute(path)?;
-    let climbs = path.components().any(|part| part == std::path::Component::ParentDir);
-    Ok(if climbs { resolved(&path) } else { path.components().collect() })
+    let climbs = path
+        .components()
+        .any(|part| part == std::path::Component::ParentDir);
+    Ok(if climbs {
+        resolved(&path)
+    } else {
+        path.components().collect()
+    })
 }
 
 /// The path with symlinks resolved, or as it is if it does not exist.
@@ -85,12 +113,18 @@ pub fn resolved(path: &Path) -> PathBuf {
 }
 
 fn created(path: &Path) -> Option<i64> {
-    path.metadata().and_then(|metadata| metadata.created()).ok().map(crate::millis)
+    path.metadata()
+        .and_then(|metadata| metadata.created())
+        .ok()
+        .map(crate::millis)
 }
 
 /// `/a/.git` and `/a` are one project, so `git init` keeps a folder's memory.
 fn local_id(git_dir: &Path) -> String {
-    let folder = git_dir.parent().filter(|_| git_dir.ends_with(".git")).unwrap_or(git_dir);
+    let folder = git_dir
+        .parent()
+        .filter(|_| git_dir.ends_with(".git"))
+        .unwrap_or(git_dir);
     folder.to_string_lossy().into_owned()
 }
 
@@ -103,18 +137,42 @@ fn remote_id(url: &str, base: &Path) -> Option<String> {
             let (authority, path) = rest.split_once('/').unwrap_or((rest, ""));
             (scheme, authority, path)
         }
-        (None, Some((host, path))) if host.len() > 1 && !host.contains(['/', '\\']) => ("ssh", host, path),
+        (None, Some((host, path))) if host.len() > 1 && !host.contains(['/', '\\']) => {
+            ("ssh", host, path)
+        }
         _ => return on_disk(url),
     };
-    let authority = authority.rsplit('@').next().unwrap_or(authority).to_lowercase();
+    let authority = authority
+        .rsplit('@')
+        .next()
+        .unwrap_or(authority)
+        .to_lowercase();
     // An SSH port says nothing about the web address of the same repository; a web port names a server.
-    let host = match authority.rsplit_once(':').filter(|(_, port)| port.parse::<u16>().is_ok()) {
+    let host = match authority
+        .rsplit_once(':')
+        .filter(|(_, port)| port.parse::<u16>().is_ok())
+    {
         Some((host, port)) if !scheme.starts_with("http") || port == "80" || port == "443" => host,
         _ => &authority,
     };
-    let path = path.split(['?', '#']).next().unwrap_or(path).trim_matches('/');
-    let id = format!("{host}/{}", path.strip_suffix(".git").unwrap_or(path).trim_end_matches('/'));
-    Some(if text::listed("github.com gitlab.com bitbucket.org", host) { id.to_lowercase() } else { id })
+    let path = path
+        .split(['?', '#'])
+        .next()
+        .unwrap_or(path)
+        .trim_matches('/');
+    let id = format!(
+        "{host}/{}",
+        path.strip_suffix(".git")
+            .unwrap_or(path)
+            .trim_end_matches('/')
+    );
+    Some(
+        if text::listed("github.com gitlab.com bitbucket.org", host) {
+            id.to_lowercase()
+        } else {
+            id
+        },
+    )
 }
 
 #[cfg(test)]
@@ -140,6 +198,9 @@ mod tests {
     #[test]
     fn host_port_and_the_whole_path_tell_projects_apart() {
         assert_eq!(id("https://example.com/a/b/api.git"), "example.com/a/b/api");
-        assert_eq!(id("http://example.com:3000/Acme/api"), "example.com:3000/Acme/api");
+        assert_eq!(
+            id("http://example.com:3000/Acme/api"),
+            "example.com:3000/Acme/api"
+        );
     }
 }

@@ -122,26 +122,54 @@ impl Settings {
     fn parse(text: &str) -> Result<Self> {
         let mut settings: Self = toml::from_str(text).map_err(|error| {
             let before = crate::text::head(text, error.span().map_or(0, |span| span.start));
-            anyhow!("line {}: {}", before.matches('\n').count() + 1, error.message())
+            anyhow!(
+                "line {}: {}",
+                before.matches('\n').count() + 1,
+                error.message()
+            )
         })?;
-        ensure!((1..=60_000).contains(&settings.deadline_ms), "deadline_ms must be between 1 and 60000");
-        ensure!(settings.brief_bytes <= BUDGET_LIMIT, "brief_bytes must be at most {BUDGET_LIMIT}");
-        ensure!(settings.prompt_bytes <= BUDGET_LIMIT, "prompt_bytes must be at most {BUDGET_LIMIT}");
+        ensure!(
+            (1..=60_000).contains(&settings.deadline_ms),
+            "deadline_ms must be between 1 and 60000"
+        );
+        ensure!(
+            settings.brief_bytes <= BUDGET_LIMIT,
+            "brief_bytes must be at most {BUDGET_LIMIT}"
+        );
+        ensure!(
+            settings.prompt_bytes <= BUDGET_LIMIT,
+            "prompt_bytes must be at most {BUDGET_LIMIT}"
+        );
         ensure!(
             settings.retention_days != Some(0),
             "retention_days must be 1 or more; leave it out to keep everything"
         );
-        ensure!(settings.sync.background_minutes != Some(0), "background_minutes must be 1 or more");
-        let Self { exclude, hive_mind, sync, chat, .. } = &mut settings;
+        ensure!(
+            settings.sync.background_minutes != Some(0),
+            "background_minutes must be 1 or more"
+        );
+        let Self {
+            exclude,
+            hive_mind,
+            sync,
+            chat,
+            ..
+        } = &mut settings;
         let single = [
             ("cli_path", &mut hive_mind.cli_path),
             ("node_path", &mut hive_mind.node_path),
             ("codex_home", &mut chat.codex_home),
             ("default_cwd", &mut chat.default_cwd),
         ];
-        let paths = single.into_iter().filter_map(|(key, path)| Some((key, path.as_mut()?)));
+        let paths = single
+            .into_iter()
+            .filter_map(|(key, path)| Some((key, path.as_mut()?)));
         let paths = paths.chain(exclude.iter_mut().map(|folder| ("exclude", folder)));
-        for (key, path) in paths.chain(sync.remote.iter_mut().map(|remote| ("key_file", &mut remote.key_file))) {
+        for (key, path) in paths.chain(
+            sync.remote
+                .iter_mut()
+                .map(|remote| ("key_file", &mut remote.key_file)),
+        ) {
             *path = absolute(key, path)?;
         }
         chat.codex_bin = chat.codex_bin.as_deref().map(expand).transpose()?;
@@ -155,7 +183,9 @@ impl Settings {
     }
 
     pub fn extensions(&self, event: Lifecycle) -> impl Iterator<Item = &Extension> {
-        self.extension.iter().filter(move |extension| extension.events.contains(&event))
+        self.extension
+            .iter()
+            .filter(move |extension| extension.events.contains(&event))
     }
 
     pub fn deadline(&self) -> Duration {
@@ -166,12 +196,20 @@ impl Settings {
 /// A relative path would mean another place in every session, so it is refused.
 fn absolute(key: &str, path: &Path) -> Result<PathBuf> {
     let path = expand(path)?;
-    ensure!(path.has_root(), "{key}: {} must be an absolute path or start with ~/", path.display());
+    ensure!(
+        path.has_root(),
+        "{key}: {} must be an absolute path or start with ~/",
+        path.display()
+    );
     Ok(path)
 }
 
 /// Puts the home folder in place of a leading `~`.
 pub fn expand(path: &Path) -> Result<PathBuf> {
-    let Ok(rest) = path.strip_prefix("~") else { return Ok(path.to_owned()) };
-    Ok(home::user_home().context("no home folder for ~")?.join(rest))
+    let Ok(rest) = path.strip_prefix("~") else {
+        return Ok(path.to_owned());
+    };
+    Ok(home::user_home()
+        .context("no home folder for ~")?
+        .join(rest))
 }

@@ -9,7 +9,11 @@ pub fn digest<'a>(parts: impl IntoIterator<Item = &'a str>) -> u64 {
         hasher.update(part);
         hasher.update([0]);
     }
-    hasher.finalize().iter().take(8).fold(0, |value, byte| value << 8 | u64::from(*byte))
+    hasher
+        .finalize()
+        .iter()
+        .take(8)
+        .fold(0, |value, byte| value << 8 | u64::from(*byte))
 }
 
 /// FNV-1a, folded to 32 bits: quick, and the same in every build. The stored index depends on it.
@@ -33,14 +37,19 @@ pub fn clip(text: &str, bytes: usize) -> String {
         return text.to_owned();
     }
     let kept = head(text, bytes.saturating_sub('…'.len_utf8()));
-    let word_end = kept.rfind(char::is_whitespace).filter(|end| kept.len() - end < 24).unwrap_or(kept.len());
+    let word_end = kept
+        .rfind(char::is_whitespace)
+        .filter(|end| kept.len() - end < 24)
+        .unwrap_or(kept.len());
     format!("{}…", kept[..word_end].trim_end())
 }
 
 /// Text without the characters that drive a terminal, reorder a line or hide from the reader.
 pub fn printable(text: &str) -> String {
     let hidden = |c| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{e0000}'..='\u{e007f}');
-    text.chars().filter(|&c| matches!(c, '\n' | '\t') || !(c.is_control() || hidden(c))).collect()
+    text.chars()
+        .filter(|&c| matches!(c, '\n' | '\t') || !(c.is_control() || hidden(c)))
+        .collect()
 }
 
 pub fn one_line(text: &str) -> String {
@@ -49,7 +58,11 @@ pub fn one_line(text: &str) -> String {
         return text.trim().to_owned();
     }
     let line = text.split_whitespace().collect::<Vec<_>>().join(" ");
-    if is_plain(&line) { line } else { printable(&line) }
+    if is_plain(&line) {
+        line
+    } else {
+        printable(&line)
+    }
 }
 
 /// The phrases of a `|`-separated list. `str::split` is built for long stretches, and slow on these.
@@ -67,8 +80,9 @@ pub fn phrases(list: &str) -> impl Iterator<Item = &str> {
 /// loader nothing at start-up.
 pub fn listed(list: &str, word: &str) -> bool {
     let bytes = list.as_bytes();
-    let bounded =
-        |at: usize| (at == 0 || bytes[at - 1] == b' ') && bytes.get(at + word.len()).is_none_or(|b| *b == b' ');
+    let bounded = |at: usize| {
+        (at == 0 || bytes[at - 1] == b' ') && bytes.get(at + word.len()).is_none_or(|b| *b == b' ')
+    };
     !word.is_empty() && memchr::memmem::find_iter(bytes, word).any(bounded)
 }
 
@@ -84,10 +98,15 @@ pub fn after_any<'a>(text: &'a str, list: &str) -> Option<&'a str> {
 
 /// Text without a terminal's colour codes, which can stand between a secret and its name.
 pub fn without_colour(text: &str) -> std::borrow::Cow<'_, str> {
-    let Some((first, rest)) = text.split_once("\u{1b}[") else { return text.into() };
+    let Some((first, rest)) = text.split_once("\u{1b}[") else {
+        return text.into();
+    };
     let is_parameter = |c: char| c.is_ascii_digit() || c == ';' || c == '?';
     let plain = rest.split("\u{1b}[").map(|piece| {
-        piece.trim_start_matches(is_parameter).strip_prefix(|c: char| c.is_ascii_alphabetic()).unwrap_or(piece)
+        piece
+            .trim_start_matches(is_parameter)
+            .strip_prefix(|c: char| c.is_ascii_alphabetic())
+            .unwrap_or(piece)
     });
     [first].into_iter().chain(plain).collect::<String>().into()
 }

@@ -37,22 +37,51 @@ impl Host {
                 home.config.display()
             )
         };
-        let codex_home = settings.chat.codex_home.clone().with_context(|| how("chat.codex_home is not set"))?;
-        let default_cwd = settings.chat.default_cwd.clone().with_context(|| how("chat.default_cwd is not set"))?;
-        let own = [home::codex_home().ok(), home::user_home().map(|folder| folder.join(".codex"))];
+        let codex_home = settings
+            .chat
+            .codex_home
+            .clone()
+            .with_context(|| how("chat.codex_home is not set"))?;
+        let default_cwd = settings
+            .chat
+            .default_cwd
+            .clone()
+            .with_context(|| how("chat.default_cwd is not set"))?;
+        let own = [
+            home::codex_home().ok(),
+            home::user_home().map(|folder| folder.join(".codex")),
+        ];
         ensure!(
-            own.iter().flatten().all(|own| resolved(own) != resolved(&codex_home)),
+            own.iter()
+                .flatten()
+                .all(|own| resolved(own) != resolved(&codex_home)),
             how("chat.codex_home is your own Codex home")
         );
-        ensure!(codex_home.is_dir(), how(&format!("{} does not exist", codex_home.display())));
-        Ok(Self { home: home.clone(), settings, codex_home, default_cwd })
+        ensure!(
+            codex_home.is_dir(),
+            how(&format!("{} does not exist", codex_home.display()))
+        );
+        Ok(Self {
+            home: home.clone(),
+            settings,
+            codex_home,
+            default_cwd,
+        })
     }
 
     fn program(&self) -> &Path {
-        self.settings.chat.codex_bin.as_deref().unwrap_or("codex".as_ref())
+        self.settings
+            .chat
+            .codex_bin
+            .as_deref()
+            .unwrap_or("codex".as_ref())
     }
 
     fn server(&self) -> Result<AppServer> {
-        AppServer::start(Command::new(self.program()).env("CODEX_HOME", &self.codex_home).current_dir(&self.codex_home))
+        AppServer::start(
+            Command::new(self.program())
+                .env("CODEX_HOME", &self.codex_home)
+                .current_dir(&self.codex_home),
+        )
     }
 }

@@ -50,7 +50,9 @@ impl Installed {
 impl Host {
     /// The plugins in the user's own Codex home.
     pub fn users_plugins(&self) -> Result<Vec<Installed>> {
-        installed(&mut AppServer::start(Command::new(self.program()).current_dir(&self.codex_home))?)
+        installed(&mut AppServer::start(
+            Command::new(self.program()).current_dir(&self.codex_home),
+        )?)
     }
 
     /// Installs plugins in the chat home, or switches them on again there. One's failure stops no other.
@@ -58,7 +60,11 @@ impl Host {
         let mut server = self.server()?;
         let mut install = |plugin: &Installed| {
             // Codex lists a plugin only while it knows the marketplace. Its own it knows already, and refuses.
-            if let Some(root) = plugin.marketplace_path.as_deref().and_then(marketplace_root) {
+            if let Some(root) = plugin
+                .marketplace_path
+                .as_deref()
+                .and_then(marketplace_root)
+            {
                 let _ = server.request("marketplace/add", json!({"source": root}));
             }
             server.request("plugin/install", plugin.address()).map(drop)
@@ -67,7 +73,8 @@ impl Host {
     }
 
     pub fn is_enabled(&self, id: &str) -> bool {
-        self.plugin_setting(id, |settings| settings.enabled).unwrap_or(true)
+        self.plugin_setting(id, |settings| settings.enabled)
+            .unwrap_or(true)
     }
 
     pub fn plugins(&self) -> Result<Vec<Plugin>> {
@@ -81,7 +88,9 @@ impl Host {
             let id = format!("{name}@{marketplace}");
             Plugin {
                 enabled: self.is_enabled(&id),
-                installed: installed.iter().any(|plugin| plugin.enabled && plugin.id() == id),
+                installed: installed
+                    .iter()
+                    .any(|plugin| plugin.enabled && plugin.id() == id),
                 allow_destructive_actions: self.permission(&id),
                 id,
                 name,
@@ -94,20 +103,32 @@ impl Host {
     /// Has a fresh thread, with only this plugin, do what `request` asks.
     pub fn call_plugin(&self, plugin: &Plugin, request: &str) -> Result<String> {
         let mut server = self.server()?;
-        let found = installed(&mut server)?.into_iter().find(|installed| installed.id() == plugin.id);
-        let found = found
-            .with_context(|| format!("{} is not in the chat home; run `hooks-codex plugins migrate`", plugin.id))?;
-        let current = server.request("config/read", json!({"cwd": self.default_cwd}))?["config"].take();
+        let found = installed(&mut server)?
+            .into_iter()
+            .find(|installed| installed.id() == plugin.id);
+        let found = found.with_context(|| {
+            format!(
+                "{} is not in the chat home; run `hooks-codex plugins migrate`",
+                plugin.id
+            )
+        })?;
+        let current =
+            server.request("config/read", json!({"cwd": self.default_cwd}))?["config"].take();
         let approves_tools = plugin.allow_destructive_actions == Permission::Always;
         let mut config = only(&plugin.id, &current);
         make_ask(&mut server, &mut config, &found, &current, approves_tools)?;
         let params = json!({"cwd": self.default_cwd, "ephemeral": true, "sandbox": "read-only", "config": config});
-        let prompt =
-            format!("Use the plugin {} for this request, and answer with the result.\n\n{request}", plugin.name);
+        let prompt = format!(
+            "Use the plugin {} for this request, and answer with the result.\n\n{request}",
+            plugin.name
+        );
         let mut outcome = Outcome::default();
         Thread::open(server, "thread/start", params)?.run(
             &prompt,
-            &Turn { approves_tools, ..Turn::default() },
+            &Turn {
+                approves_tools,
+                ..Turn::default()
+            },
             &mut outcome,
         )?;
         let (refused, said) = (outcome.refused.join(", "), outcome.final_text);
@@ -124,8 +145,10 @@ impl Host {
         if self.settings.plugins.is_empty() {
             return Ok(config);
         }
-        let current = server.request("config/read", json!({"cwd": self.default_cwd}))?["config"].take();
-        let recorded = |plugin: &Installed| plugin.enabled && self.settings.plugins.contains_key(&plugin.id());
+        let current =
+            server.request("config/read", json!({"cwd": self.default_cwd}))?["config"].take();
+        let recorded =
+            |plugin: &Installed| plugin.enabled && self.settings.plugins.contains_key(&plugin.id());
         for plugin in installed(server)?.into_iter().filter(recorded) {
             let id = plugin.id();
             if !self.is_enabled(&id) {
@@ -143,15 +166,22 @@ impl Host {
     }
 
     /// From the plugin's own table, by id or by name, else from `"*"`.
-    fn plugin_setting<T>(&self, id: &str, read: impl Fn(&PluginSettings) -> Option<T>) -> Option<T> {
-        [id, id.split('@').next().unwrap_or(id), "*"].iter().find_map(|key| read(self.settings.plugins.get(*key)?))
+    fn plugin_setting<T>(
+        &self,
+        id: &str,
+        read: impl Fn(&PluginSettings) -> Option<T>,
+    ) -> Option<T> {
+        [id, id.split('@').next().unwrap_or(id), "*"]
+            .iter()
+            .find_map(|key| read(self.settings.plugins.get(*key)?))
     }
 }
 
 /// A thread's settings that switch off every other plugin, server and app.
 fn only(id: &str, current: &Value) -> Value {
     let off = |table: &str| each(&current[table], json!({"enabled": false}));
-    let mut config = json!({"plugins": off("plugins"), "mcp_servers": off("mcp_servers"), "apps": off("apps")});
+    let mut config =
+        json!({"plugins": off("plugins"), "mcp_servers": off("mcp_servers"), "apps": off("apps")});
     config["plugins"][id] = json!({"enabled": true});
     config["apps"]["_default"] = json!({"enabled": false});
     config
@@ -166,14 +196,26 @@ fn make_ask(
     destructive: bool,
 ) -> Result<()> {
     let parts = server.request("plugin/read", plugin.address())?["plugin"].take();
-    for app in parts["apps"].as_array().into_iter().flatten().filter_map(|app| app["id"].as_str()) {
+    for app in parts["apps"]
+        .as_array()
+        .into_iter()
+        .flatten()
+        .filter_map(|app| app["id"].as_str())
+    {
         config["apps"][app] = asking(&current["apps"][app]);
         config["apps"][app]["destructive_enabled"] = destructive.into();
     }
     // A plugin can declare its own tools approved, and only a setting for each tool outranks that.
-    for name in parts["mcpServers"].as_array().into_iter().flatten().filter_map(Value::as_str) {
-        let listed =
-            server.request("mcpServerStatus/list", json!({"serverName": name, "detail": "toolsAndAuthOnly"}))?;
+    for name in parts["mcpServers"]
+        .as_array()
+        .into_iter()
+        .flatten()
+        .filter_map(Value::as_str)
+    {
+        let listed = server.request(
+            "mcpServerStatus/list",
+            json!({"serverName": name, "detail": "toolsAndAuthOnly"}),
+        )?;
         config["plugins"][plugin.id()]["mcp_servers"][name] = asking(&listed["data"][0]);
     }
     Ok(())
@@ -186,18 +228,29 @@ fn asking(server: &Value) -> Value {
 
 /// The same value for every key of a table.
 fn each(table: &Value, value: Value) -> Value {
-    table.as_object().into_iter().flat_map(|table| table.keys()).map(|key| (key.clone(), value.clone())).collect()
+    table
+        .as_object()
+        .into_iter()
+        .flat_map(|table| table.keys())
+        .map(|key| (key.clone(), value.clone()))
+        .collect()
 }
 
 fn installed(server: &mut AppServer) -> Result<Vec<Installed>> {
     let listing = server.request("plugin/installed", json!({"cwds": []}))?;
     let mut found = Vec::new();
     for marketplace in listing["marketplaces"].as_array().into_iter().flatten() {
-        for plugin in
-            marketplace["plugins"].as_array().into_iter().flatten().filter(|plugin| plugin["installed"] == true)
+        for plugin in marketplace["plugins"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .filter(|plugin| plugin["installed"] == true)
         {
             let text = |value: &Value| {
-                value.as_str().map(str::to_owned).context("Codex's list of plugins has an unknown shape")
+                value
+                    .as_str()
+                    .map(str::to_owned)
+                    .context("Codex's list of plugins has an unknown shape")
             };
             found.push(Installed {
                 name: text(&plugin["name"])?,
@@ -213,6 +266,10 @@ fn installed(server: &mut AppServer) -> Result<Vec<Installed>> {
 /// The folder above `.agents/plugins/marketplace.json`.
 fn marketplace_root(file: &Path) -> Option<&Path> {
     file.ancestors()
-        .find(|folder| folder.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b".")))?
+        .find(|folder| {
+            folder
+                .file_name()
+                .is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
+        })?
         .parent()
 }

@@ -39,20 +39,32 @@ pub struct Outcome {
 impl Thread {
     /// `method` starts, resumes or forks it.
     pub fn open(mut server: AppServer, method: &str, mut params: Value) -> Result<Self> {
-        (params["approvalPolicy"], params["approvalsReviewer"]) = ("on-request".into(), "user".into());
+        (params["approvalPolicy"], params["approvalsReviewer"]) =
+            ("on-request".into(), "user".into());
         let opened = server.request(method, params)?;
-        let id = opened["thread"]["id"].as_str().context("Codex's answer has no thread")?.to_owned();
+        let id = opened["thread"]["id"]
+            .as_str()
+            .context("Codex's answer has no thread")?
+            .to_owned();
         Ok(Self {
             server,
             id,
-            is_unsandboxed: !matches!(opened["sandbox"]["type"].as_str(), Some("readOnly" | "workspaceWrite")),
+            is_unsandboxed: !matches!(
+                opened["sandbox"]["type"].as_str(),
+                Some("readOnly" | "workspaceWrite")
+            ),
         })
     }
 
     /// Adds something that the assistant said elsewhere to the thread's history.
     pub fn add_said(&mut self, text: &str) -> Result<()> {
         let item = json!({"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": text}]});
-        self.server.request("thread/inject_items", json!({"threadId": self.id, "items": [item]})).map(drop)
+        self.server
+            .request(
+                "thread/inject_items",
+                json!({"threadId": self.id, "items": [item]}),
+            )
+            .map(drop)
     }
 
     /// `outcome` keeps what happened even if the turn then fails.
@@ -70,16 +82,30 @@ impl Thread {
             }
             // Codex refuses to interrupt a turn that has not quite begun, so a refusal is tried again.
             if !interrupted && (overdue || turn.stop_file.is_some_and(|file| file.exists())) {
-                interrupted = self.server.request("turn/interrupt", json!({"threadId": self.id, "turnId": id})).is_ok()
+                interrupted = self
+                    .server
+                    .request("turn/interrupt", json!({"threadId": self.id, "turnId": id}))
+                    .is_ok()
                     || overdue;
-                deadline = if interrupted { Instant::now() + INTERRUPT_WAIT } else { deadline };
+                deadline = if interrupted {
+                    Instant::now() + INTERRUPT_WAIT
+                } else {
+                    deadline
+                };
             }
-            let Some(message) = self.server.next(Instant::now() + POLL)? else { continue };
-            let (method, params) = (message["method"].as_str().unwrap_or_default(), &message["params"]);
+            let Some(message) = self.server.next(Instant::now() + POLL)? else {
+                continue;
+            };
+            let (method, params) = (
+                message["method"].as_str().unwrap_or_default(),
+                &message["params"],
+            );
             if let Some(request) = message.get("id") {
                 let answer = match outcome.answer(method, params, turn) {
                     Some(result) => json!({"id": request, "result": result}),
-                    None => json!({"id": request, "error": {"code": -32601, "message": "nobody is there to answer"}}),
+                    None => {
+                        json!({"id": request, "error": {"code": -32601, "message": "nobody is there to answer"}})
+                    }
                 };
                 self.server.send(&answer)?;
             } else if params["threadId"] != *self.id {
@@ -88,14 +114,19 @@ impl Thread {
                 && params["item"]["type"] == "agentMessage"
                 && params["item"]["phase"] != "commentary"
             {
-                params["item"]["text"].as_str().unwrap_or_default().clone_into(&mut outcome.final_text);
+                params["item"]["text"]
+                    .as_str()
+                    .unwrap_or_default()
+                    .clone_into(&mut outcome.final_text);
             } else if method == "turn/completed" {
                 return match params["turn"]["status"].as_str() {
                     Some("completed") => Ok(()),
                     Some("interrupted") => bail!("the turn was interrupted"),
                     _ => bail!(
                         "the turn failed: {}",
-                        params["turn"]["error"]["message"].as_str().unwrap_or("Codex gave no reason")
+                        params["turn"]["error"]["message"]
+                            .as_str()
+                            .unwrap_or("Codex gave no reason")
                     ),
                 };
             }
@@ -107,18 +138,28 @@ impl Outcome {
     fn answer(&mut self, method: &str, params: &Value, turn: &Turn) -> Option<Value> {
         Some(match method {
             "item/tool/call" => {
-                let tool = turn.tool.as_ref().filter(|tool| tool["name"] == params["tool"]);
+                let tool = turn
+                    .tool
+                    .as_ref()
+                    .filter(|tool| tool["name"] == params["tool"]);
                 self.calls.extend(tool.map(|_| params["arguments"].clone()));
-                let unused = || Some("This tool is not in use in this turn. Answer in text.".to_owned());
-                let problem = tool.map_or_else(unused, |tool| misfit(&tool["inputSchema"], &params["arguments"]));
+                let unused =
+                    || Some("This tool is not in use in this turn. Answer in text.".to_owned());
+                let problem = tool.map_or_else(unused, |tool| {
+                    misfit(&tool["inputSchema"], &params["arguments"])
+                });
                 let text = problem.as_deref().unwrap_or("Delivered.");
                 json!({"success": problem.is_none(), "contentItems": [{"type": "inputText", "text": text}]})
             }
-            "mcpServer/elicitation/request" if params["_meta"]["codex_approval_kind"] == "mcp_tool_call" => {
-                self.refused.extend(
-                    (!turn.approves_tools)
-                        .then(|| params["_meta"]["tool_name"].as_str().unwrap_or("a tool").to_owned()),
-                );
+            "mcpServer/elicitation/request"
+                if params["_meta"]["codex_approval_kind"] == "mcp_tool_call" =>
+            {
+                self.refused.extend((!turn.approves_tools).then(|| {
+                    params["_meta"]["tool_name"]
+                        .as_str()
+                        .unwrap_or("a tool")
+                        .to_owned()
+                }));
                 if turn.approves_tools {
                     json!({"action": "accept", "content": {}})
                 } else {
@@ -138,9 +179,17 @@ impl Outcome {
 
 /// What the model must mend before a call can be used.
 fn misfit(schema: &Value, arguments: &Value) -> Option<String> {
-    schema["required"].as_array()?.iter().filter_map(Value::as_str).find_map(|name| {
-        let wanted = &schema["properties"][name]["type"];
-        let fits = if wanted == "boolean" { arguments[name].is_boolean() } else { arguments[name].is_string() };
-        (!fits).then(|| format!("Call it again: {name} must be of type {wanted}."))
-    })
+    schema["required"]
+        .as_array()?
+        .iter()
+        .filter_map(Value::as_str)
+        .find_map(|name| {
+            let wanted = &schema["properties"][name]["type"];
+            let fits = if wanted == "boolean" {
+                arguments[name].is_boolean()
+            } else {
+                arguments[name].is_string()
+            };
+            (!fits).then(|| format!("Call it again: {name} must be of type {wanted}."))
+        })
 }

@@ -24,10 +24,14 @@ pub fn answer() -> Result<()> {
         let request: Request = serde_json::from_slice(&request)?;
         let home = Home::from_env()?;
         std::thread::scope(|scope| {
-            let asking = request
-                .second_memory
-                .then(|| scope.spawn(|| ask_hive_mind(&home, &Gate::load(&home)?, &request.project)));
-            let elsewhere = || asking.and_then(|asking| asking.join().ok()?.ok()).unwrap_or_default();
+            let asking = request.second_memory.then(|| {
+                scope.spawn(|| ask_hive_mind(&home, &Gate::load(&home)?, &request.project))
+            });
+            let elsewhere = || {
+                asking
+                    .and_then(|asking| asking.join().ok()?.ok())
+                    .unwrap_or_default()
+            };
             anyhow::Ok(recall::answer(&home, &request, elsewhere)?.text())
         })
     };
@@ -37,8 +41,14 @@ pub fn answer() -> Result<()> {
 
 /// A failure is on record as a fault, and the brief goes out without it.
 pub fn ask_hive_mind(home: &Home, gate: &Gate, project: &Project) -> Result<Vec<Frame>> {
-    let Some(cli) = hive::Cli::configured(home, &gate.settings) else { return Ok(Vec::new()) };
-    health::track(home, "hive-mind-recall", hive::recall::frames(&cli, gate, project))
+    let Some(cli) = hive::Cli::configured(home, &gate.settings) else {
+        return Ok(Vec::new());
+    };
+    health::track(
+        home,
+        "hive-mind-recall",
+        hive::recall::frames(&cli, gate, project),
+    )
 }
 
 /// Its caller names the folders, since an MCP server does not have them in its environment.
@@ -46,7 +56,9 @@ pub fn ingest() -> Result<()> {
     // A new process starts on its parent's core. Stepping aside lets the hook exit first.
     std::thread::sleep(Duration::from_millis(1));
     let given = |index| std::env::args_os().nth(index).map(Into::into);
-    let home = given(2).zip(given(3)).map_or_else(Home::from_env, |(data, config)| Ok(Home { data, config }))?;
+    let home = given(2)
+        .zip(given(3))
+        .map_or_else(Home::from_env, |(data, config)| Ok(Home { data, config }))?;
     // The session's folder may be deleted or unmounted while this runs.
     let _ = std::env::set_current_dir(&home.data);
     std::thread::spawn(|| {
@@ -63,7 +75,9 @@ fn pass_on(home: &Home) -> Result<()> {
     let exclusively = |part: &str, is_due: &dyn Fn() -> bool, work: &dyn Fn() -> Result<()>| {
         // Asked again once the lock is gone, so work that arrived meanwhile is not left waiting.
         while is_due() {
-            let Some(_lock) = files::lock(&home.lock(part), Duration::ZERO)? else { break };
+            let Some(_lock) = files::lock(&home.lock(part), Duration::ZERO)? else {
+                break;
+            };
             health::track(home, part, work())?;
         }
         anyhow::Ok(())
@@ -71,22 +85,34 @@ fn pass_on(home: &Home) -> Result<()> {
     std::thread::scope(|scope| {
         match hive::Cli::configured(home, &settings) {
             Some(cli) => drop(scope.spawn(move || {
-                exclusively(hive::PART, &|| hive::forward::is_due(home), &|| hive::forward::run(&cli).map(drop))
+                exclusively(hive::PART, &|| hive::forward::is_due(home), &|| {
+                    hive::forward::run(&cli).map(drop)
+                })
             })),
             // Should it be set again, what happened meanwhile is history.
             None => drop(std::fs::remove_file(home.path(Entry::Forwarded))),
         }
         if sync::claim_background_turn(home, &settings) {
             scope.spawn(|| {
-                let results: Vec<_> =
-                    settings.sync.remote.iter().map(|remote| sync::run(home, &settings, remote, true)).collect();
-                health::track(home, sync::PART, results.into_iter().try_for_each(|result| result.map(drop)))
+                let results: Vec<_> = settings
+                    .sync
+                    .remote
+                    .iter()
+                    .map(|remote| sync::run(home, &settings, remote, true))
+                    .collect();
+                health::track(
+                    home,
+                    sync::PART,
+                    results.into_iter().try_for_each(|result| result.map(drop)),
+                )
             });
         }
         for extension in &settings.extension {
             let is_due = move || !observers::waiting(home, extension).is_empty();
             scope.spawn(move || {
-                exclusively(&observers::queue(extension), &is_due, &|| observers::deliver(home, extension))
+                exclusively(&observers::queue(extension), &is_due, &|| {
+                    observers::deliver(home, extension)
+                })
             });
         }
     });

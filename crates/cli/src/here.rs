@@ -51,7 +51,11 @@ impl Here {
         if all_projects {
             self.store.projects()
         } else {
-            Ok(self.project()?.into_iter().chain(self.store.project(GLOBAL)?).collect())
+            Ok(self
+                .project()?
+                .into_iter()
+                .chain(self.store.project(GLOBAL)?)
+                .collect())
         }
     }
 }

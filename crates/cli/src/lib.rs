@@ -35,12 +35,18 @@ pub fn main() -> ExitCode {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) if error.is::<Reported>() => ExitCode::FAILURE,
         Err(error)
-            if error.downcast_ref::<std::io::Error>().is_some_and(|error| error.kind() == ErrorKind::BrokenPipe) =>
+            if error
+                .downcast_ref::<std::io::Error>()
+                .is_some_and(|error| error.kind() == ErrorKind::BrokenPipe) =>
         {
             ExitCode::SUCCESS
         }
         Err(error) => {
-            let _ = writeln!(std::io::stderr(), "error: {}", capture::text::printable(&format!("{error:#}")));
+            let _ = writeln!(
+                std::io::stderr(),
+                "error: {}",
+                capture::text::printable(&format!("{error:#}"))
+            );
             ExitCode::FAILURE
         }
     }

@@ -36,7 +36,11 @@ impl Out {
     /// Text made safe, and in a style if this is a terminal.
     pub fn paint(&self, style: Style, text: &str) -> String {
         let text = text::printable(text);
-        if self.colour { format!("\u{1b}[{}m{text}\u{1b}[0m", style as u8) } else { text }
+        if self.colour {
+            format!("\u{1b}[{}m{text}\u{1b}[0m", style as u8)
+        } else {
+            text
+        }
     }
 
     pub fn say(&mut self, line: impl Display) -> Result<()> {
@@ -58,15 +62,30 @@ impl Out {
         self.painted(
             &json
                 .chars()
-                .map(|c| if is_control(c) { format!("\\u{:04x}", c as u32) } else { c.into() })
+                .map(|c| {
+                    if is_control(c) {
+                        format!("\\u{:04x}", c as u32)
+                    } else {
+                        c.into()
+                    }
+                })
                 .collect::<String>(),
         )
     }
 
     /// A frame's id, time and kind, and then `more`.
     pub fn heading(&mut self, frame: &Frame, more: &str) -> Result<()> {
-        let label = if frame.kind == Kind::Note { frame.label() } else { frame.kind.name().to_owned() };
-        let mut parts = vec![time::date_and_time(frame.at), label, frame.origin(), more.to_owned()];
+        let label = if frame.kind == Kind::Note {
+            frame.label()
+        } else {
+            frame.kind.name().to_owned()
+        };
+        let mut parts = vec![
+            time::date_and_time(frame.at),
+            label,
+            frame.origin(),
+            more.to_owned(),
+        ];
         parts.retain(|part| !part.is_empty());
         let rest = parts.join("  ").replace('\n', " ");
         self.painted(&format!(
@@ -78,7 +97,9 @@ impl Out {
 
     /// Stored text, behind the margin that keeps it from being captured again.
     pub fn quote(&mut self, stored: &str) -> Result<()> {
-        stored.lines().try_for_each(|line| self.say(format_args!("{MARGIN}{line}")))
+        stored
+            .lines()
+            .try_for_each(|line| self.say(format_args!("{MARGIN}{line}")))
     }
 
     /// Asks before something that cannot be undone.

@@ -26,19 +26,41 @@ pub struct AppServer {
 impl AppServer {
     /// `codex` is the Codex program, with its environment and any `-c` overrides.
     pub fn start(codex: &mut Command) -> Result<Self> {
-        codex.arg("app-server").stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        let mut child = codex.spawn().with_context(|| format!("cannot run {}", codex.get_program().display()))?;
-        let (stdout, stderr) = child.stdout.take().zip(child.stderr.take()).context("no pipes to Codex")?;
+        codex
+            .arg("app-server")
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
+        let mut child = codex
+            .spawn()
+            .with_context(|| format!("cannot run {}", codex.get_program().display()))?;
+        let (stdout, stderr) = child
+            .stdout
+            .take()
+            .zip(child.stderr.take())
+            .context("no pipes to Codex")?;
         let (sender, messages) = mpsc::channel();
         thread::spawn(move || {
             let lines = BufReader::new(stdout).lines().map_while(Result::ok);
-            lines.filter_map(|line| serde_json::from_str(&line).ok()).try_for_each(|message| sender.send(message))
+            lines
+                .filter_map(|line| serde_json::from_str(&line).ok())
+                .try_for_each(|message| sender.send(message))
         });
         let stderr = Some(thread::spawn(move || last_lines(stderr)));
         let stdin = child.stdin.take();
-        let mut server = Self { child, stdin, stderr, messages, backlog: VecDeque::new(), next_id: 0 };
+        let mut server = Self {
+            child,
+            stdin,
+            stderr,
+            messages,
+            backlog: VecDeque::new(),
+            next_id: 0,
+        };
         let client = json!({"name": "hooks-codex", "version": env!("CARGO_PKG_VERSION")});
-        server.request("initialize", json!({"clientInfo": client, "capabilities": {"experimentalApi": true}}))?;
+        server.request(
+            "initialize",
+            json!({"clientInfo": client, "capabilities": {"experimentalApi": true}}),
+        )?;
         server.send(&json!({"method": "initialized"}))?;
         Ok(server)
     }
@@ -49,12 +71,20 @@ impl AppServer {
         self.send(&json!({"id": id, "method": method, "params": params}))?;
         let deadline = Instant::now() + ANSWER_WAIT;
         loop {
-            let late = || anyhow!("Codex did not answer {method} within {} s", ANSWER_WAIT.as_secs());
+            let late = || {
+                anyhow!(
+                    "Codex did not answer {method} within {} s",
+                    ANSWER_WAIT.as_secs()
+                )
+            };
             let mut message = self.receive(deadline)?.ok_or_else(late)?;
             if message["id"] != id || message.get("method").is_some() {
                 self.backlog.push_back(message);
             } else if let Some(error) = message.get("error") {
-                bail!("Codex refused {method}: {}", error["message"].as_str().unwrap_or("no reason given"));
+                bail!(
+                    "Codex refused {method}: {}",
+                    error["message"].as_str().unwrap_or("no reason given")
+                );
             } else {
                 return Ok(message["result"].take());
             }
@@ -63,12 +93,16 @@ impl AppServer {
 
     /// The next notification or server request, or `None` once the deadline has passed.
     pub fn next(&mut self, deadline: Instant) -> Result<Option<Value>> {
-        self.backlog.pop_front().map_or_else(|| self.receive(deadline), |message| Ok(Some(message)))
+        self.backlog
+            .pop_front()
+            .map_or_else(|| self.receive(deadline), |message| Ok(Some(message)))
     }
 
     pub fn send(&mut self, message: &Value) -> Result<()> {
         let stdin = self.stdin.as_mut().context("Codex's stdin is closed")?;
-        stdin.write_all(format!("{message}\n").as_bytes()).map_err(|_| self.exited())
+        stdin
+            .write_all(format!("{message}\n").as_bytes())
+            .map_err(|_| self.exited())
     }
 
     /// Starts a thread and returns its id.
@@ -87,17 +121,24 @@ impl AppServer {
         let deadline = Instant::now() + within;
         let mut seen = Vec::new();
         while let Some(message) = self.next(deadline)? {
-            let done = message["method"] == "turn/completed" && message["params"]["threadId"] == thread;
+            let done =
+                message["method"] == "turn/completed" && message["params"]["threadId"] == thread;
             seen.push(message);
             if done {
                 return Ok(seen);
             }
         }
-        bail!("Codex did not finish the turn within {} s", within.as_secs())
+        bail!(
+            "Codex did not finish the turn within {} s",
+            within.as_secs()
+        )
     }
 
     fn receive(&mut self, deadline: Instant) -> Result<Option<Value>> {
-        match self.messages.recv_timeout(deadline.saturating_duration_since(Instant::now())) {
+        match self
+            .messages
+            .recv_timeout(deadline.saturating_duration_since(Instant::now()))
+        {
             Ok(message) => Ok(Some(message)),
             Err(RecvTimeoutError::Timeout) => Ok(None),
             Err(RecvTimeoutError::Disconnected) => Err(self.exited()),
@@ -107,7 +148,12 @@ impl AppServer {
     fn exited(&mut self) -> anyhow::Error {
         wait_until(|| self.stderr.as_ref().is_none_or(JoinHandle::is_finished));
         let reader = self.stderr.take().filter(JoinHandle::is_finished);
-        anyhow!("Codex exited: {}", reader.and_then(|reader| reader.join().ok()).unwrap_or_default())
+        anyhow!(
+            "Codex exited: {}",
+            reader
+                .and_then(|reader| reader.join().ok())
+                .unwrap_or_default()
+        )
     }
 }
 
@@ -129,12 +175,19 @@ fn wait_until(mut done: impl FnMut() -> bool) {
 }
 
 fn id_of(object: &Value) -> Result<String> {
-    object["id"].as_str().map(str::to_owned).context("Codex's answer has no id")
+    object["id"]
+        .as_str()
+        .map(str::to_owned)
+        .context("Codex's answer has no id")
 }
 
 fn last_lines(stderr: impl Read) -> String {
     let mut last = VecDeque::new();
-    for line in BufReader::new(stderr).lines().map_while(Result::ok).filter(|line| !line.trim().is_empty()) {
+    for line in BufReader::new(stderr)
+        .lines()
+        .map_while(Result::ok)
+        .filter(|line| !line.trim().is_empty())
+    {
         last.push_back(line);
         last.drain(..last.len().saturating_sub(6));
     }

@@ -20,8 +20,13 @@ pub enum Event {
 }
 
 impl Event {
-    pub const ALL: [Self; 5] =
-        [Self::SessionStart, Self::UserPromptSubmit, Self::PostToolUse, Self::Stop, Self::PreCompact];
+    pub const ALL: [Self; 5] = [
+        Self::SessionStart,
+        Self::UserPromptSubmit,
+        Self::PostToolUse,
+        Self::Stop,
+        Self::PreCompact,
+    ];
 
     pub fn name(self) -> &'static str {
         match self {
@@ -60,7 +65,9 @@ impl Event {
         if !notice.is_empty() {
             output.insert("systemMessage".into(), notice.into());
         }
-        serde_json::to_string(&output).ok().filter(|_| !output.is_empty())
+        serde_json::to_string(&output)
+            .ok()
+            .filter(|_| !output.is_empty())
     }
 }
 
@@ -101,28 +108,41 @@ impl Payload {
             prompt: first(&["prompt", "user_message"]).map(without_editor_context),
             reply: first(&["last_assistant_message", "response", "assistant_message"]),
             tool: text("tool_name"),
-            command: event.object("tool_input").text("command").unwrap_or_default(),
+            command: event
+                .object("tool_input")
+                .text("command")
+                .unwrap_or_default(),
             tool_output: text("tool_response"),
         })
     }
 
     /// A subagent or a review: the prompt is Codex's own, under the user's session id.
     pub fn is_delegated(&self) -> bool {
-        let name = self.transcript.as_deref().and_then(Path::file_name).and_then(|name| name.to_str());
-        let other_thread = |name: &str| name.starts_with("rollout-") && !name.contains(&self.session);
+        let name = self
+            .transcript
+            .as_deref()
+            .and_then(Path::file_name)
+            .and_then(|name| name.to_str());
+        let other_thread =
+            |name: &str| name.starts_with("rollout-") && !name.contains(&self.session);
         self.agent.is_some() || name.is_some_and(other_thread)
     }
 }
 
 /// Whether `cwd` is where Codex consolidates its own memories.
 pub fn is_consolidation(cwd: &Path, codex_home: &Path) -> bool {
-    let folder = cwd.strip_prefix(codex_home).ok().and_then(|rest| rest.iter().next());
+    let folder = cwd
+        .strip_prefix(codex_home)
+        .ok()
+        .and_then(|rest| rest.iter().next());
     folder.is_some_and(|name| name.as_encoded_bytes().starts_with(b"memories"))
 }
 
 /// The editor extension puts open tabs and the selection in front of what the user typed.
 pub(crate) fn without_editor_context(prompt: String) -> String {
-    let request = prompt.starts_with("# ").then(|| prompt.split_once("\n## My request for Codex:"));
+    let request = prompt
+        .starts_with("# ")
+        .then(|| prompt.split_once("\n## My request for Codex:"));
     match request.flatten() {
         Some((_, typed)) => typed.trim_start().to_owned(),
         None => prompt,

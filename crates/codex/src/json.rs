@@ -29,7 +29,9 @@ impl<'a> Object<'a> {
     pub fn text(&self, key: &str) -> Option<String> {
         let raw = self.raw(key).filter(|raw| raw.starts_with('"'))?;
         // Read as bytes, half a surrogate pair is replaced instead of refused.
-        serde_json::Deserializer::from_str(raw).deserialize_bytes(LossyText).ok()
+        serde_json::Deserializer::from_str(raw)
+            .deserialize_bytes(LossyText)
+            .ok()
     }
 
     pub fn get<T: DeserializeOwned>(&self, key: &str) -> Option<T> {
@@ -37,11 +39,15 @@ impl<'a> Object<'a> {
     }
 
     pub fn object(&self, key: &str) -> Self {
-        self.raw(key).and_then(|raw| Self::parse(raw).ok()).unwrap_or_default()
+        self.raw(key)
+            .and_then(|raw| Self::parse(raw).ok())
+            .unwrap_or_default()
     }
 
     pub fn objects(&self, key: &str) -> Vec<Self> {
-        self.raw(key).and_then(|raw| serde_json::from_str(raw).ok()).unwrap_or_default()
+        self.raw(key)
+            .and_then(|raw| serde_json::from_str(raw).ok())
+            .unwrap_or_default()
     }
 }
 

@@ -20,11 +20,16 @@ pub struct Reply {
 
 impl Reply {
     pub fn new(item: Value) -> Self {
-        Self { item, delay: Duration::ZERO }
+        Self {
+            item,
+            delay: Duration::ZERO,
+        }
     }
 
     pub fn say(text: &str) -> Self {
-        Self::new(json!({"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": text}]}))
+        Self::new(
+            json!({"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": text}]}),
+        )
     }
 }
 
@@ -41,8 +46,12 @@ pub struct ScriptedModel {
 
 impl ScriptedModel {
     pub fn start() -> Result<Self> {
-        let server = Server::http("127.0.0.1:0").map_err(|error| anyhow!("cannot listen on loopback: {error}"))?;
-        let model = Self { server: Arc::new(server), exchange: Arc::default() };
+        let server = Server::http("127.0.0.1:0")
+            .map_err(|error| anyhow!("cannot listen on loopback: {error}"))?;
+        let model = Self {
+            server: Arc::new(server),
+            exchange: Arc::default(),
+        };
         let (server, exchange) = (model.server.clone(), model.exchange.clone());
         thread::spawn(move || {
             for request in server.incoming_requests() {
@@ -69,8 +78,14 @@ impl ScriptedModel {
             "features.daemon_auto_start",
             "features.daemon_updates",
         ];
-        let model = [r#"model_provider="scripted""#.to_owned(), format!("model_providers.scripted={provider}")];
-        model.into_iter().chain(off.map(|key| format!("{key}=false"))).collect()
+        let model = [
+            r#"model_provider="scripted""#.to_owned(),
+            format!("model_providers.scripted={provider}"),
+        ];
+        model
+            .into_iter()
+            .chain(off.map(|key| format!("{key}=false")))
+            .collect()
     }
 
     /// Replaces the queue of replies. When it is empty the model says "ok".
@@ -85,9 +100,15 @@ impl ScriptedModel {
     /// The developer messages of the latest request, where hook context arrives.
     pub fn developer_messages(&self) -> Vec<String> {
         let request = self.requests().pop().unwrap_or_default();
-        let items = request["input"].as_array().into_iter().flatten().filter(|item| item["role"] == "developer");
+        let items = request["input"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .filter(|item| item["role"] == "developer");
         let parts = items.flat_map(|item| item["content"].as_array()).flatten();
-        parts.filter_map(|part| part["text"].as_str().map(str::to_owned)).collect()
+        parts
+            .filter_map(|part| part["text"].as_str().map(str::to_owned))
+            .collect()
     }
 }
 
@@ -109,14 +130,24 @@ fn answer(mut request: Request, exchange: &Mutex<Exchange>) -> Result<()> {
     let (number, Reply { mut item, delay }) = {
         let mut exchange = lock(exchange);
         exchange.requests.push(body);
-        (exchange.requests.len(), exchange.script.pop_front().unwrap_or_else(|| Reply::say("ok")))
+        (
+            exchange.requests.len(),
+            exchange
+                .script
+                .pop_front()
+                .unwrap_or_else(|| Reply::say("ok")),
+        )
     };
     thread::sleep(delay);
     if item.is_null() {
         let error = json!({"error": {"message": "scripted failure"}});
         return Ok(request.respond(Response::from_string(error.to_string()).with_status_code(400))?);
     }
-    let id_key = if item["type"] == "message" { "id" } else { "call_id" };
+    let id_key = if item["type"] == "message" {
+        "id"
+    } else {
+        "call_id"
+    };
     item[id_key] = format!("item_{number}").into();
     let usage = json!({"input_tokens": 100, "output_tokens": 0, "total_tokens": 100});
     let response = json!({"id": format!("resp_{number}"), "usage": usage});
@@ -125,7 +156,11 @@ fn answer(mut request: Request, exchange: &Mutex<Exchange>) -> Result<()> {
         json!({"type": "response.output_item.done", "item": item}),
         json!({"type": "response.completed", "response": response}),
     ];
-    let stream: String = events.iter().map(|event| format!("data: {event}\n\n")).collect();
-    let header = Header::from_bytes("content-type", "text/event-stream").map_err(|()| anyhow!("bad header"))?;
+    let stream: String = events
+        .iter()
+        .map(|event| format!("data: {event}\n\n"))
+        .collect();
+    let header = Header::from_bytes("content-type", "text/event-stream")
+        .map_err(|()| anyhow!("bad header"))?;
     Ok(request.respond(Response::from_string(stream).with_header(header))?)
 }

@@ -23,12 +23,27 @@ pub struct Thread {
 
 impl Thread {
     /// `header` adds to the rollout's first line, for instance `git`.
-    pub fn start(codex_home: &Path, id: &str, cwd: &Path, clock: Option<i64>, header: Value) -> Self {
+    pub fn start(
+        codex_home: &Path,
+        id: &str,
+        cwd: &Path,
+        clock: Option<i64>,
+        header: Value,
+    ) -> Self {
         let started = time(clock);
-        let rollout =
-            codex_home.join(format!("sessions/{}-{id}.jsonl", started.strftime("%Y/%m/%d/rollout-%Y-%m-%dT%H-%M-%S")));
-        let mut thread =
-            Self { id: id.into(), cwd: cwd.into(), rollout, clock, turn: 0, lines: 0, unwritten: String::new() };
+        let rollout = codex_home.join(format!(
+            "sessions/{}-{id}.jsonl",
+            started.strftime("%Y/%m/%d/rollout-%Y-%m-%dT%H-%M-%S")
+        ));
+        let mut thread = Self {
+            id: id.into(),
+            cwd: cwd.into(),
+            rollout,
+            clock,
+            turn: 0,
+            lines: 0,
+            unwritten: String::new(),
+        };
         let meta = json!({"id": id, "session_id": id, "cwd": cwd, "source": "cli", "history_mode": "paginated"});
         thread.line("session_meta", merged(meta, header));
         thread
@@ -36,17 +51,24 @@ impl Thread {
 
     pub fn start_turn(&mut self) -> &mut Self {
         self.turn += 1;
-        self.line("event_msg", json!({"type": "task_started", "turn_id": self.turn_id()}))
+        self.line(
+            "event_msg",
+            json!({"type": "task_started", "turn_id": self.turn_id()}),
+        )
     }
 
     pub fn prompt(&mut self, text: &str) -> &mut Self {
-        self.message("user", text).item(json!({"type": "UserMessage", "content": [{"type": "text", "text": text}]}))
+        self.message("user", text)
+            .item(json!({"type": "UserMessage", "content": [{"type": "text", "text": text}]}))
     }
 
     pub fn command(&mut self, command: &str, exit_code: i32, output: &str) -> &mut Self {
         let command = json!(["/bin/bash", "-lc", command]);
         self.item(json!({"type": "CommandExecution", "command": command, "exit_code": exit_code, "aggregated_output": output}));
-        self.line("response_item", json!({"type": "function_call_output", "output": output}))
+        self.line(
+            "response_item",
+            json!({"type": "function_call_output", "output": output}),
+        )
     }
 
     pub fn edit(&mut self, file: &str) -> &mut Self {
@@ -64,17 +86,29 @@ impl Thread {
     }
 
     pub fn interrupt(&mut self) -> &mut Self {
-        self.line("event_msg", json!({"type": "turn_aborted", "turn_id": self.turn_id(), "reason": "interrupted"}))
+        self.line(
+            "event_msg",
+            json!({"type": "turn_aborted", "turn_id": self.turn_id(), "reason": "interrupted"}),
+        )
     }
 
     /// A whole turn without tools.
     pub fn exchange(&mut self, prompt: &str, reply: &str) -> &mut Self {
-        self.start_turn().prompt(prompt).reply(reply).end_turn(reply)
+        self.start_turn()
+            .prompt(prompt)
+            .reply(reply)
+            .end_turn(reply)
     }
 
     pub fn flush(&mut self) -> Result<()> {
-        self.rollout.parent().map(fs_err::create_dir_all).transpose()?;
-        let mut file = fs_err::OpenOptions::new().append(true).create(true).open(&self.rollout)?;
+        self.rollout
+            .parent()
+            .map(fs_err::create_dir_all)
+            .transpose()?;
+        let mut file = fs_err::OpenOptions::new()
+            .append(true)
+            .create(true)
+            .open(&self.rollout)?;
         Ok(file.write_all(std::mem::take(&mut self.unwritten).as_bytes())?)
     }
 
@@ -96,18 +130,25 @@ impl Thread {
     }
 
     fn message(&mut self, role: &str, text: &str) -> &mut Self {
-        self.line("response_item", json!({"type": "message", "role": role, "content": [{"text": text}]}))
+        self.line(
+            "response_item",
+            json!({"type": "message", "role": role, "content": [{"text": text}]}),
+        )
     }
 
     fn item(&mut self, item: Value) -> &mut Self {
         let item = merged(item, json!({"id": format!("item-{}", self.lines)}));
-        self.line("event_msg", json!({"type": "item_completed", "turn_id": self.turn_id(), "item": item}))
+        self.line(
+            "event_msg",
+            json!({"type": "item_completed", "turn_id": self.turn_id(), "item": item}),
+        )
     }
 
     fn line(&mut self, kind: &str, payload: Value) -> &mut Self {
         let (at, ordinal) = (time(self.clock), self.lines);
-        self.unwritten +=
-            &format!("{{\"timestamp\":\"{at:.3}\",\"ordinal\":{ordinal},\"type\":\"{kind}\",\"payload\":{payload}}}\n");
+        self.unwritten += &format!(
+            "{{\"timestamp\":\"{at:.3}\",\"ordinal\":{ordinal},\"type\":\"{kind}\",\"payload\":{payload}}}\n"
+        );
         self.lines += 1;
         self.clock = self.clock.map(|clock| clock + 1000);
         self
@@ -115,7 +156,9 @@ impl Thread {
 }
 
 fn time(clock: Option<i64>) -> Timestamp {
-    clock.and_then(|at| Timestamp::from_millisecond(at).ok()).unwrap_or_else(Timestamp::now)
+    clock
+        .and_then(|at| Timestamp::from_millisecond(at).ok())
+        .unwrap_or_else(Timestamp::now)
 }
 
 fn merged(mut object: Value, more: Value) -> Value {

@@ -28,25 +28,41 @@ pub fn locate(given: &Path) -> Result<(PathBuf, Option<PathBuf>)> {
     } else {
         which::which(given).unwrap_or_else(|_| given.to_owned())
     };
-    ensure!(program.is_file(), "the hive-mind CLI {} does not exist", given.display());
+    ensure!(
+        program.is_file(),
+        "the hive-mind CLI {} does not exist",
+        given.display()
+    );
     if is_script(&program) {
         return Ok((
             program,
-            Some(std::path::absolute(which::which("node").context("the hive-mind CLI needs `node` on PATH")?)?),
+            Some(std::path::absolute(
+                which::which("node").context("the hive-mind CLI needs `node` on PATH")?,
+            )?),
         ));
     }
-    ensure!(which::which(&program).is_ok(), "the hive-mind CLI {} is not executable", given.display());
+    ensure!(
+        which::which(&program).is_ok(),
+        "the hive-mind CLI {} is not executable",
+        given.display()
+    );
     Ok((program, None))
 }
 
 fn is_script(program: &Path) -> bool {
-    resolved(program).extension().is_some_and(|ending| ending == "js" || ending == "mjs" || ending == "cjs")
+    resolved(program)
+        .extension()
+        .is_some_and(|ending| ending == "js" || ending == "mjs" || ending == "cjs")
 }
 
 impl<'a> Cli<'a> {
     /// `None` unless the settings name one.
     pub fn configured(home: &'a Home, settings: &'a Settings) -> Option<Self> {
-        Some(Self { home, settings: &settings.hive_mind, program: settings.hive_mind.cli_path.as_deref()? })
+        Some(Self {
+            home,
+            settings: &settings.hive_mind,
+            program: settings.hive_mind.cli_path.as_deref()?,
+        })
     }
 
     /// Makes a real call that changes nothing.
@@ -63,8 +79,8 @@ impl<'a> Cli<'a> {
     pub(crate) fn call(&self, tool: &str, arguments: Value, within: Duration) -> Result<String> {
         let deadline = Instant::now() + within;
         let call = || {
-            let _turn =
-                files::lock(&self.home.lock("hive-mind-call"), within)?.context("another call is still running")?;
+            let _turn = files::lock(&self.home.lock("hive-mind-call"), within)?
+                .context("another call is still running")?;
             let mut command = self.command();
             command.args([
                 "mcp",
@@ -83,11 +99,21 @@ impl<'a> Cli<'a> {
             let status = child.wait(deadline)?;
             ensure!(status.success(), "it ended with {status}");
             let mut printed = Vec::new();
-            output.rewind().and_then(|()| output.take(OUTPUT_LIMIT).read_to_end(&mut printed))?;
-            let envelope: Value = serde_json::from_slice(&printed).ok().context("its output is not JSON")?;
-            let result = envelope["content"][0]["text"].as_str().or(envelope["error"].as_str()).unwrap_or_default();
+            output
+                .rewind()
+                .and_then(|()| output.take(OUTPUT_LIMIT).read_to_end(&mut printed))?;
+            let envelope: Value = serde_json::from_slice(&printed)
+                .ok()
+                .context("its output is not JSON")?;
+            let result = envelope["content"][0]["text"]
+                .as_str()
+                .or(envelope["error"].as_str())
+                .unwrap_or_default();
             if envelope["ok"] != true || envelope["isError"] == true {
-                bail!("{}", text::clip(result.lines().next().unwrap_or("it gave no reason"), 200));
+                bail!(
+                    "{}",
+                    text::clip(result.lines().next().unwrap_or("it gave no reason"), 200)
+                );
             }
             Ok(result.to_owned())
         };
@@ -95,11 +121,21 @@ impl<'a> Cli<'a> {
     }
 
     fn command(&self) -> Command {
-        let node = is_script(self.program).then(|| self.settings.node_path.as_deref().unwrap_or("node".as_ref()));
+        let node = is_script(self.program).then(|| {
+            self.settings
+                .node_path
+                .as_deref()
+                .unwrap_or("node".as_ref())
+        });
         let mut command = Command::new(node.unwrap_or(self.program));
-        command.args(node.map(|_| self.program)).current_dir(&self.home.data);
+        command
+            .args(node.map(|_| self.program))
+            .current_dir(&self.home.data);
         // With a provider's key in its environment, it sends text there for embedding.
-        for name in home::api_key_variables().into_iter().filter(|_| !self.settings.pass_api_keys) {
+        for name in home::api_key_variables()
+            .into_iter()
+            .filter(|_| !self.settings.pass_api_keys)
+        {
             command.env_remove(name);
         }
         command

@@ -36,8 +36,14 @@ impl Progress {
         Ok(match saved {
             Some(saved) if store.knows(&saved.cursor)? => saved,
             // The store was repaired, and its serials are new.
-            Some(saved) => Self { since: saved.since, ..Self::default() },
-            None => Self { since: files::modified(&home.config).unwrap_or_else(capture::now), ..Self::default() },
+            Some(saved) => Self {
+                since: saved.since,
+                ..Self::default()
+            },
+            None => Self {
+                since: files::modified(&home.config).unwrap_or_else(capture::now),
+                ..Self::default()
+            },
         })
     }
 
@@ -87,7 +93,12 @@ pub fn begin(home: &Home, history: bool) -> Result<()> {
     } else if home.path(Entry::Forwarded).exists() {
         Ok(())
     } else {
-        Progress { cursor: store.last_arrival()?, since: capture::now(), history_until: 0 }.save(home)
+        Progress {
+            cursor: store.last_arrival()?,
+            since: capture::now(),
+            history_until: 0,
+        }
+        .save(home)
     }
 }
 
@@ -102,8 +113,12 @@ pub fn backlog(home: &Home) -> Result<usize> {
 }
 
 pub fn is_due(home: &Home) -> bool {
-    let behind = |store: Store| Ok::<_, anyhow::Error>(Progress::load(home, &store)?.cursor != store.last_arrival()?);
-    Store::read(home, STORE_WAIT).and_then(behind).unwrap_or(false)
+    let behind = |store: Store| {
+        Ok::<_, anyhow::Error>(Progress::load(home, &store)?.cursor != store.last_arrival()?)
+    };
+    Store::read(home, STORE_WAIT)
+        .and_then(behind)
+        .unwrap_or(false)
 }
 
 /// Sends until nothing is left or a call fails. Returns the number of calls.
@@ -116,12 +131,18 @@ pub fn run(cli: &Cli) -> Result<usize> {
         let next = progress.next(&store)?;
         drop(store);
         progress.save(cli.home)?;
-        let Some((cursor, frame)) = next else { return Ok(sent) };
+        let Some((cursor, frame)) = next else {
+            return Ok(sent);
+        };
         if frame.kind == Kind::Compaction {
             cli.call("cleanup_frames", json!({"mode": "compact"}), CALL_WAIT)?;
         } else {
             let body = text::clip(
-                &text::printable(&if frame.kind == Kind::Reply { frame.summary() } else { frame.text.clone() }),
+                &text::printable(&if frame.kind == Kind::Reply {
+                    frame.summary()
+                } else {
+                    frame.text.clone()
+                }),
                 TEXT_BYTES,
             );
             cli.call(

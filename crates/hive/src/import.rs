@@ -18,44 +18,78 @@ use crate::tag::Tag;
 pub(crate) const SESSION: &str = "hive-mind";
 
 pub fn is_store(path: &Path) -> bool {
-    path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("mind"))
+    path.extension()
+        .is_some_and(|ending| ending.eq_ignore_ascii_case("mind"))
 }
 
 /// Its times are UTC, with or without saying so.
 pub(crate) fn parse_time(time: &str) -> Option<i64> {
-    let unzoned = || Offset::UTC.to_timestamp(time.parse::<DateTime>().ok()?).ok();
-    time.parse::<jiff::Timestamp>().ok().or_else(unzoned).map(jiff::Timestamp::as_millisecond)
+    let unzoned = || {
+        Offset::UTC
+            .to_timestamp(time.parse::<DateTime>().ok()?)
+            .ok()
+    };
+    time.parse::<jiff::Timestamp>()
+        .ok()
+        .or_else(unzoned)
+        .map(jiff::Timestamp::as_millisecond)
 }
 
 /// Files its frames under `project` unless they name their own. Returns how many were new.
 pub fn run(writer: &mut Writer, path: &Path, project: &str) -> Result<usize> {
     // SQLite's error would read as damage to our own store.
-    let unreadable = |error: rusqlite::Error| anyhow::anyhow!("{} is not a hive-mind store: {error}", path.display());
-    let db = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY).map_err(unreadable)?;
+    let unreadable = |error: rusqlite::Error| {
+        anyhow::anyhow!("{} is not a hive-mind store: {error}", path.display())
+    };
+    let db =
+        Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY).map_err(unreadable)?;
     let sql = "SELECT id, content, importance, created_at FROM memory_frames WHERE importance IS NOT 'deprecated' ORDER BY id";
     let mut statement = db.prepare(sql).map_err(unreadable)?;
     let rows = statement
-        .query_map([], |row| <(rusqlite::types::Value, String, String, String)>::try_from(row))
+        .query_map([], |row| {
+            <(rusqlite::types::Value, String, String, String)>::try_from(row)
+        })
         .map_err(unreadable)?;
     let (mut added, mut known) = (0, HashMap::<String, HashSet<u32>>::new());
     for row in rows {
         let (id, content, importance, created_at) = row.map_err(unreadable)?;
-        let at =
-            parse_time(&created_at).with_context(|| format!("frame {id:?} of {} has no valid time", path.display()))?;
+        let at = parse_time(&created_at)
+            .with_context(|| format!("frame {id:?} of {} has no valid time", path.display()))?;
         let (tag, body) = Tag::split(&content);
         let kind = tag.as_ref().map_or(Kind::Note, Tag::kind);
-        let Tag { session, project: named, .. } = tag.unwrap_or_default();
-        let (session, project) = (session.as_deref().unwrap_or(SESSION), named.as_deref().unwrap_or(project));
+        let Tag {
+            session,
+            project: named,
+            ..
+        } = tag.unwrap_or_default();
+        let (session, project) = (
+            session.as_deref().unwrap_or(SESSION),
+            named.as_deref().unwrap_or(project),
+        );
         // What we forwarded ourselves comes back as a summary of a frame that we have.
         if !known.contains_key(session) {
             writer.commit()?;
-            let frames = if session == SESSION { Vec::new() } else { writer.store.resolve(session)? };
+            let frames = if session == SESSION {
+                Vec::new()
+            } else {
+                writer.store.resolve(session)?
+            };
             known.insert(
                 session.to_owned(),
-                frames.iter().flat_map(|frame| [text::hash(&frame.text), text::hash(&frame.summary())]).collect(),
+                frames
+                    .iter()
+                    .flat_map(|frame| [text::hash(&frame.text), text::hash(&frame.summary())])
+                    .collect(),
             );
         }
-        let mut frame = Frame::new(project, session, &format!("{project} {at}"), kind, at, writer.gate.clean(body));
+        let mut frame = Frame::new(
+            project,
+            session,
+            &format!("{project} {at}"),
+            kind,
+            at,
+            writer.gate.clean(body),
+        );
         frame.details.sources = vec![Frame::copy_id(session, &frame.text)];
         frame.importance = serde_json::from_value(importance.into()).unwrap_or(frame.importance);
         if !known[session].contains(&text::hash(&frame.text)) {

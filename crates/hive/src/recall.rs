@@ -25,16 +25,30 @@ pub fn frames(cli: &Cli, gate: &Gate, project: &Project) -> Result<Vec<Frame>> {
     let arguments = json!({"query": project.id, "limit": 100, "scope": "personal"});
     // With no hits the answer is prose.
     let recalled: Vec<Recalled> =
-        serde_json::from_str(&cli.call("recall_memory", arguments, SECOND_MEMORY_WAIT)?).unwrap_or_default();
+        serde_json::from_str(&cli.call("recall_memory", arguments, SECOND_MEMORY_WAIT)?)
+            .unwrap_or_default();
     let frame = |recalled: &Recalled| {
         let (tag, body) = Tag::split(&recalled.content);
-        let is_ours = |tag: &Tag| tag.project.as_ref().map_or(cli.settings.recall_untagged, |id| *id == project.id);
+        let is_ours = |tag: &Tag| {
+            tag.project
+                .as_ref()
+                .map_or(cli.settings.recall_untagged, |id| *id == project.id)
+        };
         tag.as_ref().is_none_or(is_ours).then(|| {
-            let session = tag.and_then(|tag| tag.session).unwrap_or_else(|| SESSION.to_owned());
+            let session = tag
+                .and_then(|tag| tag.session)
+                .unwrap_or_else(|| SESSION.to_owned());
             let at = parse_time(&recalled.created_at).unwrap_or_else(capture::now);
             let frame = Frame::new(&project.id, &session, "", Kind::Note, at, gate.clean(body));
-            Frame { id: Frame::copy_id(&session, &frame.text), ..frame }
+            Frame {
+                id: Frame::copy_id(&session, &frame.text),
+                ..frame
+            }
         })
     };
-    Ok(recalled.iter().filter_map(frame).filter(|frame| !frame.text.is_empty()).collect())
+    Ok(recalled
+        .iter()
+        .filter_map(frame)
+        .filter(|frame| !frame.text.is_empty())
+        .collect())
 }

@@ -30,10 +30,29 @@ pub struct Hook<'a> {
 }
 
 impl<'a> Hook<'a> {
-    pub fn new(event: Event, home: &'a Home, gate: &'a Gate, payload: Payload, deadline: Instant) -> Self {
-        let cwd = payload.cwd.as_deref().and_then(|cwd| std::path::absolute(cwd).ok());
-        let cwd = cwd.or_else(|| std::env::current_dir().ok()).unwrap_or_default();
-        Self { event, home, gate, payload, cwd, deadline, fault: None }
+    pub fn new(
+        event: Event,
+        home: &'a Home,
+        gate: &'a Gate,
+        payload: Payload,
+        deadline: Instant,
+    ) -> Self {
+        let cwd = payload
+            .cwd
+            .as_deref()
+            .and_then(|cwd| std::path::absolute(cwd).ok());
+        let cwd = cwd
+            .or_else(|| std::env::current_dir().ok())
+            .unwrap_or_default();
+        Self {
+            event,
+            home,
+            gate,
+            payload,
+            cwd,
+            deadline,
+            fault: None,
+        }
     }
 
     /// The context to inject, and what went wrong on the way.
@@ -41,22 +60,29 @@ impl<'a> Hook<'a> {
     pub fn handle(mut self, event: Event, memory: Option<MemoryCli>) -> (String, Option<Fault>) {
         let mut context = String::new();
         match (event, memory) {
-            _ if self.gate.is_codex_internal(&self.cwd) => self.say("skipped: this is Codex's own memory work"),
+            _ if self.gate.is_codex_internal(&self.cwd) => {
+                self.say("skipped: this is Codex's own memory work")
+            }
             (Event::SessionStart, Some(memory)) => context = self.session_start(memory),
             (Event::UserPromptSubmit, Some(memory)) => context = self.prompt(memory),
             (Event::PostToolUse, _) => context = self.tool_output(),
-            (Event::Stop, _) => {
-                self.hand_over(Captured::Reply(self.gate.clean(self.payload.reply.as_deref().unwrap_or_default())))
-            }
-            _ => self.hand_over(Captured::Compaction(self.gate.clean(text::head(&self.payload.trigger, ID_BYTES)))),
+            (Event::Stop, _) => self.hand_over(Captured::Reply(
+                self.gate
+                    .clean(self.payload.reply.as_deref().unwrap_or_default()),
+            )),
+            _ => self.hand_over(Captured::Compaction(
+                self.gate.clean(text::head(&self.payload.trigger, ID_BYTES)),
+            )),
         }
         (context, self.fault)
     }
 
     fn session_start(&mut self, mut memory: MemoryCli) -> String {
         health::clear(self.home, "settings");
-        let question =
-            Question::Brief { source: self.payload.source.clone(), transcript: self.payload.transcript.clone() };
+        let question = Question::Brief {
+            source: self.payload.source.clone(),
+            transcript: self.payload.transcript.clone(),
+        };
         self.ask(&mut memory, Project::of(&self.cwd), question);
         self.answer(memory)
     }
@@ -71,17 +97,32 @@ impl<'a> Hook<'a> {
             return String::new();
         }
         let (project, prompt) = (Project::of(&self.cwd), self.gate.clean(&prompt));
-        self.ask(&mut memory, project.clone(), Question::Prompt(prompt.clone()));
+        self.ask(
+            &mut memory,
+            project.clone(),
+            Question::Prompt(prompt.clone()),
+        );
         let (home, gate) = (self.home, self.gate);
-        let mut extensions = gate.settings.extensions(Lifecycle::BeforePromptBuild).peekable();
-        let shared =
-            extensions.peek().is_some() && !gate.is_paused(capture::now()) && !gate.excludes(&self.cwd, &project);
+        let mut extensions = gate
+            .settings
+            .extensions(Lifecycle::BeforePromptBuild)
+            .peekable();
+        let shared = extensions.peek().is_some()
+            && !gate.is_paused(capture::now())
+            && !gate.excludes(&self.cwd, &project);
         let message = shared.then(|| {
-            extension::message(Lifecycle::BeforePromptBuild, &self.session(), &project.id, json!({"text": prompt}))
+            extension::message(
+                Lifecycle::BeforePromptBuild,
+                &self.session(),
+                &project.id,
+                json!({"text": prompt}),
+            )
         });
         self.capture(project, Captured::Prompt(prompt));
         let calls: Vec<_> = extensions
-            .flat_map(|extension| Some(extension.start(home, message.as_ref()?, Some(self.deadline))))
+            .flat_map(|extension| {
+                Some(extension.start(home, message.as_ref()?, Some(self.deadline)))
+            })
             .collect();
         let mut context = self.answer(memory);
         for added in calls
@@ -95,7 +136,12 @@ impl<'a> Hook<'a> {
     }
 
     fn tool_output(&mut self) -> String {
-        let Payload { tool, command, tool_output, .. } = &self.payload;
+        let Payload {
+            tool,
+            command,
+            tool_output,
+            ..
+        } = &self.payload;
         if tool != "Bash" || shell::only_looks(command) || shell::runs_our_cli(command) {
             return String::new();
         }
@@ -104,7 +150,11 @@ impl<'a> Hook<'a> {
             return String::new();
         }
         let mut memory = MemoryCli::start();
-        self.ask(&mut memory, Project::of(&self.cwd), Question::Error(signatures));
+        self.ask(
+            &mut memory,
+            Project::of(&self.cwd),
+            Question::Error(signatures),
+        );
         self.answer(memory)
     }
 
@@ -127,8 +177,18 @@ impl<'a> Hook<'a> {
             () => {
                 let turn = text::head(&self.payload.turn, ID_BYTES).to_owned();
                 let (cwd, transcript) = (self.cwd.clone(), self.payload.transcript.clone());
-                let record = Record { at, session: self.session(), turn, cwd, project, transcript, captured };
-                return self.track("inbox", inbox::append(self.home, &record)).is_some();
+                let record = Record {
+                    at,
+                    session: self.session(),
+                    turn,
+                    cwd,
+                    project,
+                    transcript,
+                    captured,
+                };
+                return self
+                    .track("inbox", inbox::append(self.home, &record))
+                    .is_some();
             }
         };
         self.say(&format!("not captured: {refusal}"));
@@ -137,19 +197,45 @@ impl<'a> Hook<'a> {
 
     fn ask(&mut self, memory: &mut MemoryCli, project: Project, question: Question) {
         let settings = &self.gate.settings;
-        let bytes =
-            if matches!(question, Question::Brief { .. }) { settings.brief_bytes } else { settings.prompt_bytes };
-        let session = (!self.payload.ephemeral && !self.payload.session.is_empty()).then(|| self.session());
+        let bytes = if matches!(question, Question::Brief { .. }) {
+            settings.brief_bytes
+        } else {
+            settings.prompt_bytes
+        };
+        let session =
+            (!self.payload.ephemeral && !self.payload.session.is_empty()).then(|| self.session());
         // A subagent has its parent's session id, but not its context.
-        let session = session.map(|id| id + text::head(self.payload.agent.as_deref().unwrap_or_default(), ID_BYTES));
-        let wait_ms = self.deadline.saturating_duration_since(Instant::now()).as_millis() as u64 * 2 / 3;
-        let second_memory = matches!(question, Question::Brief { .. }) && settings.hive_mind.cli_path.is_some();
-        self.deadline += if second_memory { SECOND_MEMORY_WAIT } else { Duration::ZERO };
-        memory.ask(&Request { project, session, question, bytes, wait_ms, second_memory }, self.deadline);
+        let session = session
+            .map(|id| id + text::head(self.payload.agent.as_deref().unwrap_or_default(), ID_BYTES));
+        let wait_ms = self
+            .deadline
+            .saturating_duration_since(Instant::now())
+            .as_millis() as u64
+            * 2
+            / 3;
+        let second_memory =
+            matches!(question, Question::Brief { .. }) && settings.hive_mind.cli_path.is_some();
+        self.deadline += if second_memory {
+            SECOND_MEMORY_WAIT
+        } else {
+            Duration::ZERO
+        };
+        memory.ask(
+            &Request {
+                project,
+                session,
+                question,
+                bytes,
+                wait_ms,
+                second_memory,
+            },
+            self.deadline,
+        );
     }
 
     fn answer(&mut self, memory: MemoryCli) -> String {
-        self.track("recall", memory.answer(self.deadline)).unwrap_or_default()
+        self.track("recall", memory.answer(self.deadline))
+            .unwrap_or_default()
     }
 
     fn session(&self) -> String {

@@ -43,7 +43,8 @@ fn fail_open(work: impl FnOnce() -> Option<String>) {
 fn serve(event: Event) -> Option<String> {
     let started = Instant::now();
     // Started first, the memory CLI loads while this process does its own work.
-    let memory = matches!(event, Event::SessionStart | Event::UserPromptSubmit).then(MemoryCli::start);
+    let memory =
+        matches!(event, Event::SessionStart | Event::UserPromptSubmit).then(MemoryCli::start);
     let setup = Home::from_env().map(|home| (Gate::load(&home), home));
     let allowed = match &setup {
         Ok((Ok(gate), _)) => gate.settings.deadline(),
@@ -52,28 +53,45 @@ fn serve(event: Event) -> Option<String> {
     // A tenth is kept for starting, answering and exiting.
     let deadline = started + allowed - allowed / 10;
     let payload = read_payload(deadline, allowed);
-    let (gate, home) = setup.inspect_err(|error| say(event, &format!("{error:#}"))).ok()?;
+    let (gate, home) = setup
+        .inspect_err(|error| say(event, &format!("{error:#}")))
+        .ok()?;
     let (context, fault) = match (gate, payload) {
-        (Err(error), _) => {
-            (String::new(), Some(raise(event, &home, "settings", &error.context("nothing is captured"))))
-        }
+        (Err(error), _) => (
+            String::new(),
+            Some(raise(
+                event,
+                &home,
+                "settings",
+                &error.context("nothing is captured"),
+            )),
+        ),
         (_, Err(error)) => {
             let fault = Fault::new(event.name(), &error);
             say(event, &fault.message);
             fault.log(&home);
             (String::new(), None)
         }
-        (Ok(gate), Ok(payload)) => Hook::new(event, &home, &gate, payload, deadline).handle(event, memory),
+        (Ok(gate), Ok(payload)) => {
+            Hook::new(event, &home, &gate, payload, deadline).handle(event, memory)
+        }
     };
-    let notice = (event == Event::SessionStart).then(|| health::daily_notice(&home, fault)).flatten();
+    let notice = (event == Event::SessionStart)
+        .then(|| health::daily_notice(&home, fault))
+        .flatten();
     event.output(&context, &notice.unwrap_or_default())
 }
 
 fn read_payload(deadline: Instant, allowed: Duration) -> Result<Payload> {
     let (bytes, end) = pipe::read(io::stdin(), STDIN_LIMIT, deadline, |_| false)?;
     match (Payload::parse(&bytes), end) {
-        (_, End::TooLong) => bail!("the event is larger than {} MB and was not captured", STDIN_LIMIT >> 20),
-        (Err(_), End::TimedOut) => bail!("stdin held no whole event after {} ms", allowed.as_millis()),
+        (_, End::TooLong) => bail!(
+            "the event is larger than {} MB and was not captured",
+            STDIN_LIMIT >> 20
+        ),
+        (Err(_), End::TimedOut) => {
+            bail!("stdin held no whole event after {} ms", allowed.as_millis())
+        }
         (payload, _) => payload,
     }
 }

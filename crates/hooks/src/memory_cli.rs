@@ -12,7 +12,10 @@ pub struct MemoryCli(Result<Child>);
 
 impl MemoryCli {
     pub fn start() -> Self {
-        Self(home::memory_cli().and_then(|program| Child::start(Command::new(program).arg(recall::VERB))))
+        Self(
+            home::memory_cli()
+                .and_then(|program| Child::start(Command::new(program).arg(recall::VERB))),
+        )
     }
 
     pub fn ask(&mut self, request: &Request, deadline: Instant) {
@@ -32,12 +35,18 @@ impl MemoryCli {
             }
         };
         let Ok(answer) = serde_json::from_slice::<Answer>(&output) else {
-            let status = child.wait(deadline).map(|status| format!(" ({status})")).unwrap_or_default();
+            let status = child
+                .wait(deadline)
+                .map(|status| format!(" ({status})"))
+                .unwrap_or_default();
             bail!("the memory CLI gave no answer{status}");
         };
         child.abandon();
         let context = answer.map_err(anyhow::Error::msg)?;
-        ensure!(context.len() <= codex::event::CONTEXT_LIMIT, "the memory CLI gave more context than Codex takes");
+        ensure!(
+            context.len() <= codex::event::CONTEXT_LIMIT,
+            "the memory CLI gave more context than Codex takes"
+        );
         Ok(context)
     }
 }

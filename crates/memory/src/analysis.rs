@@ -30,7 +30,12 @@ impl Analyser {
         if frame.kind.is_searchable() {
             terms::each(&frame.text, |_, word| {
                 let key = self.stems.hasher().hash_one(word);
-                found.extend(*self.stems.entry(key).or_insert_with(|| terms::stem(word).map(|stem| text::hash(&stem))));
+                found.extend(
+                    *self
+                        .stems
+                        .entry(key)
+                        .or_insert_with(|| terms::stem(word).map(|stem| text::hash(&stem))),
+                );
             });
         }
         found.extend(signatures(frame).into_iter().map(fix::term));
@@ -41,7 +46,11 @@ impl Analyser {
 
 pub fn signatures(frame: &Frame) -> Vec<u32> {
     if frame.kind == Kind::Fix {
-        fix::parts(frame).0.lines().filter_map(errors::signature).collect()
+        fix::parts(frame)
+            .0
+            .lines()
+            .filter_map(errors::signature)
+            .collect()
     } else {
         Vec::new()
     }
@@ -53,8 +62,17 @@ pub fn rules(frame: &Frame) -> Vec<(Id, &str)> {
         _ if frame.details.author.is_some() => Vec::new(),
         Kind::Rule => vec![(frame.id, &frame.text)],
         Kind::Prompt => {
-            let id = |rule: &str| if rule == frame.text { frame.id } else { Id::of([&frame.id.to_string(), rule]) };
-            rules::find(&frame.text).into_iter().map(|rule| (id(rule), rule)).collect()
+            let id = |rule: &str| {
+                if rule == frame.text {
+                    frame.id
+                } else {
+                    Id::of([&frame.id.to_string(), rule])
+                }
+            };
+            rules::find(&frame.text)
+                .into_iter()
+                .map(|rule| (id(rule), rule))
+                .collect()
         }
         _ => Vec::new(),
     }
@@ -62,8 +80,16 @@ pub fn rules(frame: &Frame) -> Vec<(Id, &str)> {
 
 pub fn retractions(frame: &Frame) -> Vec<(Id, String)> {
     let is_own_prompt = frame.kind == Kind::Prompt && frame.details.author.is_none();
-    let clauses = if is_own_prompt { rules::retractions(&frame.text) } else { Vec::new() };
-    let rules = if clauses.is_empty() { Vec::new() } else { rules::find(&frame.text) };
+    let clauses = if is_own_prompt {
+        rules::retractions(&frame.text)
+    } else {
+        Vec::new()
+    };
+    let rules = if clauses.is_empty() {
+        Vec::new()
+    } else {
+        rules::find(&frame.text)
+    };
     let stated: Vec<_> = rules.into_iter().map(Topic::of).collect();
     let is_stated = |topic: Topic| stated.iter().any(|rule| rule.restates(&topic));
     clauses
@@ -76,7 +102,9 @@ pub fn retractions(frame: &Frame) -> Vec<(Id, String)> {
 pub fn decision(frame: &Frame) -> Option<String> {
     let sentence = match frame.kind {
         Kind::Prompt => summary::decision(prose::own_sentences(&frame.text)),
-        Kind::Reply if frame.importance >= Importance::Important => summary::decision(prose::sentences(&frame.text)),
+        Kind::Reply if frame.importance >= Importance::Important => {
+            summary::decision(prose::sentences(&frame.text))
+        }
         Kind::Note if frame.importance >= Importance::Important => Some(frame.text.as_str()),
         Kind::Rule if frame.details.author.is_some() => Some(frame.text.as_str()),
         _ => None,

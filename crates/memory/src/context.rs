@@ -25,7 +25,13 @@ pub struct Note {
 
 impl Note {
     pub fn of(frame: &Frame, label: &str) -> Self {
-        Self { id: frame.id, frame: frame.id, label: label.to_owned(), score: None, terms: Vec::new() }
+        Self {
+            id: frame.id,
+            frame: frame.id,
+            label: label.to_owned(),
+            score: None,
+            terms: Vec::new(),
+        }
     }
 }
 
@@ -47,7 +53,11 @@ impl Context {
 
     /// A section to [`Context::append`] later.
     pub fn part(room: usize) -> Self {
-        Self { room, reason: "there was nothing new to say", ..Self::default() }
+        Self {
+            room,
+            reason: "there was nothing new to say",
+            ..Self::default()
+        }
     }
 
     pub fn room(&self) -> usize {
@@ -98,6 +108,10 @@ impl Context {
 
     /// Empty when there is nothing to say.
     pub fn text(&self) -> String {
-        if self.notes.is_empty() { String::new() } else { [block::OPEN, &self.body, block::CLOSE].concat() }
+        if self.notes.is_empty() {
+            String::new()
+        } else {
+            [block::OPEN, &self.body, block::CLOSE].concat()
+        }
     }
 }

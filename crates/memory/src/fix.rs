@@ -16,7 +16,9 @@ pub fn term(signature: u32) -> u32 {
 
 /// A fix's error lines and its steps.
 pub fn parts(fix: &Frame) -> (&str, &str) {
-    fix.text.split_once(STEPS_HEADING).unwrap_or((&fix.text, ""))
+    fix.text
+        .split_once(STEPS_HEADING)
+        .unwrap_or((&fix.text, ""))
 }
 
 /// `frames` runs from the first failure to the success.
@@ -29,14 +31,20 @@ pub fn of(frames: &[Frame], core: &str) -> Option<Frame> {
         let new_steps = match frame.kind {
             Kind::Failure if core_of(frame) == core => {
                 // Only the first line that tells errors apart counts: the later ones are often generic.
-                let telling =
-                    error.lines().find(|line| capture::errors::signature(line).is_some()).or(error.lines().next());
+                let telling = error
+                    .lines()
+                    .find(|line| capture::errors::signature(line).is_some())
+                    .or(error.lines().next());
                 errors.extend(telling.filter(|line| !errors.contains(line)));
                 changed_command = command != passed.text;
                 Vec::new()
             }
             Kind::Command => vec![format!("ran `{}`", text::clip(command, 160))],
-            Kind::Edit => frame.text.lines().map(|file| format!("edited {file}")).collect(),
+            Kind::Edit => frame
+                .text
+                .lines()
+                .map(|file| format!("edited {file}"))
+                .collect(),
             _ => continue,
         };
         steps.retain(|step| !new_steps.contains(step));
@@ -51,7 +59,14 @@ pub fn of(frames: &[Frame], core: &str) -> Option<Frame> {
     steps.drain(..steps.len().saturating_sub(STEP_LIMIT));
     steps.push(format!("`{}` then passed", text::clip(&passed.text, 160)));
     let text = [&errors.join("\n"), STEPS_HEADING, &steps.join("; ")].concat();
-    let mut fix = Frame::new(&passed.project, &passed.session, &passed.id.to_string(), Kind::Fix, passed.at, text);
+    let mut fix = Frame::new(
+        &passed.project,
+        &passed.session,
+        &passed.id.to_string(),
+        Kind::Fix,
+        passed.at,
+        text,
+    );
     fix.details.branch.clone_from(&passed.details.branch);
     fix.details.sources = sources;
     Some(fix)

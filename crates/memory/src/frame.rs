@@ -122,19 +122,33 @@ pub enum Importance {
 }
 
 impl Importance {
-    pub const ALL: [Self; 4] = [Self::Temporary, Self::Normal, Self::Important, Self::Critical];
+    pub const ALL: [Self; 4] = [
+        Self::Temporary,
+        Self::Normal,
+        Self::Important,
+        Self::Critical,
+    ];
 }
 
 impl Frame {
     /// `text` has passed the gate. The id depends on what was said and in which turn, so the
     /// hook's copy, the rollout's copy and another machine's copy are one frame.
-    pub fn new(project: &str, session: &str, turn: &str, kind: Kind, at: i64, text: String) -> Self {
+    pub fn new(
+        project: &str,
+        session: &str,
+        turn: &str,
+        kind: Kind,
+        at: i64,
+        text: String,
+    ) -> Self {
         let importance = match kind {
             Kind::Reply => summary::importance(&text),
             Kind::Rule => Importance::Critical,
             Kind::Note | Kind::Fix => Importance::Important,
             Kind::Failure | Kind::Edit => Importance::Normal,
-            Kind::Prompt | Kind::Command | Kind::Interruption | Kind::Compaction => Importance::Temporary,
+            Kind::Prompt | Kind::Command | Kind::Interruption | Kind::Compaction => {
+                Importance::Temporary
+            }
         };
         let id = Id::of([session, turn, kind.name(), &text]);
         Self {
@@ -177,10 +191,23 @@ impl Frame {
 
     /// The frame in a few sentences.
     pub fn summary(&self) -> String {
-        match (self.kind, self.text.split_once('\n').unwrap_or((&self.text, ""))) {
+        match (
+            self.kind,
+            self.text.split_once('\n').unwrap_or((&self.text, "")),
+        ) {
             (Kind::Failure, (command, error)) => {
-                let exit = self.details.exit_code.filter(|code| *code != 0).map(|code| format!(" (exit {code})"));
-                format!("`{}`{} {error}", text::clip(command, 160), exit.unwrap_or_default()).trim_end().to_owned()
+                let exit = self
+                    .details
+                    .exit_code
+                    .filter(|code| *code != 0)
+                    .map(|code| format!(" (exit {code})"));
+                format!(
+                    "`{}`{} {error}",
+                    text::clip(command, 160),
+                    exit.unwrap_or_default()
+                )
+                .trim_end()
+                .to_owned()
             }
             (Kind::Edit, _) => self.text.replace('\n', ", "),
             (Kind::Reply, _) => summary::summarise(&self.text, summary::BYTES),
@@ -197,12 +224,17 @@ impl Frame {
             #[serde(skip_serializing_if = "Option::is_none")]
             summary: Option<String>,
         }
-        Summarised { frame: self, summary: (self.kind == Kind::Reply).then(|| self.summary()) }
+        Summarised {
+            frame: self,
+            summary: (self.kind == Kind::Reply).then(|| self.summary()),
+        }
     }
 }
 
 /// Sixteen hex digits, the same on every machine.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
 #[serde(into = "String", try_from = "String")]
 pub struct Id(pub i64);
 
@@ -222,8 +254,12 @@ impl FromStr for Id {
     type Err = anyhow::Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let value = u64::from_str_radix(text, 16).ok().filter(|_| text.len() == 16);
-        value.map(|value| Self(value as i64)).ok_or_else(|| anyhow!("an id is 16 hex digits"))
+        let value = u64::from_str_radix(text, 16)
+            .ok()
+            .filter(|_| text.len() == 16);
+        value
+            .map(|value| Self(value as i64))
+            .ok_or_else(|| anyhow!("an id is 16 hex digits"))
     }
 }
 

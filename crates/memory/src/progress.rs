@@ -58,21 +58,31 @@ pub struct Failing {
 impl Failing {
     /// `cargo test` passing also settles `cargo test login`, but `make` says nothing of `make test`.
     pub fn is_settled_by(&self, passed: impl Fn(&str) -> bool) -> bool {
-        let mut wider = self.core.match_indices(' ').map(|(at, _)| self.core.split_at(at));
+        let mut wider = self
+            .core
+            .match_indices(' ')
+            .map(|(at, _)| self.core.split_at(at));
         passed(&self.core)
-            || wider.any(|(core, rest)| core.contains("test") && !rest.starts_with(" --") && passed(core))
+            || wider.any(|(core, rest)| {
+                core.contains("test") && !rest.starts_with(" --") && passed(core)
+            })
     }
 }
 
 /// What a command or a failure tried to do.
 pub fn core_of(frame: &Frame) -> String {
-    text::clip(&shell::core(frame.text.lines().next().unwrap_or_default()), 200)
+    text::clip(
+        &shell::core(frame.text.lines().next().unwrap_or_default()),
+        200,
+    )
 }
 
 impl Progress {
     /// Takes in the next frame. Returns the failures that it ends.
     pub fn fold(&mut self, place: u32, frame: &Frame) -> Vec<Failing> {
-        if let (Kind::Edit | Kind::Command | Kind::Failure, Some((_, work))) = (frame.kind, self.goals.last_mut()) {
+        if let (Kind::Edit | Kind::Command | Kind::Failure, Some((_, work))) =
+            (frame.kind, self.goals.last_mut())
+        {
             *work += 1;
         }
         match frame.kind {
@@ -80,7 +90,11 @@ impl Progress {
             _ if frame.details.author.is_some() => {}
             Kind::Prompt => {
                 self.thanked = prompt::is_thanks(&frame.text);
-                self.unfinished = if self.thanked { self.unfinished } else { Some(place) };
+                self.unfinished = if self.thanked {
+                    self.unfinished
+                } else {
+                    Some(place)
+                };
                 self.goes_on |= self.goals.is_empty() && prompt::is_chatter(&frame.text);
                 if prompt::is_goal(&frame.text) {
                     if let [_, (_, middle), (_, latest)] = self.goals[..] {
@@ -108,19 +122,34 @@ impl Progress {
             }
             Kind::Failure => {
                 let core = core_of(frame);
-                let earlier = self.failing.extract_if(.., |failing| failing.core == core).last();
+                let earlier = self
+                    .failing
+                    .extract_if(.., |failing| failing.core == core)
+                    .last();
                 let first = earlier.map_or(place, |failing| failing.first);
-                push_recent(&mut self.failing, Failing { core, first, last: place }, FAILING_LIMIT);
+                push_recent(
+                    &mut self.failing,
+                    Failing {
+                        core,
+                        first,
+                        last: place,
+                    },
+                    FAILING_LIMIT,
+                );
             }
             Kind::Command => {
                 let core = core_of(frame);
                 let hash = text::hash(&core);
                 self.passed.retain(|known| *known != hash);
                 push_recent(&mut self.passed, hash, PASSED_LIMIT);
-                return self.failing.extract_if(.., |failing| failing.is_settled_by(|passed| passed == core)).collect();
+                return self
+                    .failing
+                    .extract_if(.., |failing| failing.is_settled_by(|passed| passed == core))
+                    .collect();
             }
             Kind::Compaction => {
-                (self.compacted_at, self.compacted_by_hand) = (Some(frame.at), frame.text.contains("manual"))
+                (self.compacted_at, self.compacted_by_hand) =
+                    (Some(frame.at), frame.text.contains("manual"))
             }
             _ => {}
         }

@@ -48,25 +48,56 @@ pub struct Held {
 }
 
 impl Held {
-    pub(crate) fn load(home: &Home, store: &Store, project: Option<&Project>, request: &Request) -> Result<Self> {
-        let Some(session) = &request.session else { return Ok(Self::default()) };
+    pub(crate) fn load(
+        home: &Home,
+        store: &Store,
+        project: Option<&Project>,
+        request: &Request,
+    ) -> Result<Self> {
+        let Some(session) = &request.session else {
+            return Ok(Self::default());
+        };
         let (source, transcript) = match &request.question {
             Question::Brief { source, transcript } => (source.as_str(), transcript.as_deref()),
             _ => ("", None),
         };
-        let parent = transcript.filter(|path| source == "fork" && path.is_file()).and_then(forked_from);
-        let mut held = Self { forked: parent.is_some(), sessions: vec![session.clone()], ..Self::default() };
+        let parent = transcript
+            .filter(|path| source == "fork" && path.is_file())
+            .and_then(forked_from);
+        let mut held = Self {
+            forked: parent.is_some(),
+            sessions: vec![session.clone()],
+            ..Self::default()
+        };
         let heir_of = parent.as_ref().unwrap_or(session);
-        held.own = project.map(|project| store.session_in(project, heir_of)).transpose()?.flatten();
+        held.own = project
+            .map(|project| store.session_in(project, heir_of))
+            .transpose()?
+            .flatten();
         held.compacted_at = held.own.as_ref().and_then(|own| own.progress.compacted_at);
         let history = read(&path(home, &request.project.id, heir_of));
-        let last_fresh = history.iter().rfind(|injection| injection.fresh).map(|injection| injection.at);
+        let last_fresh = history
+            .iter()
+            .rfind(|injection| injection.fresh)
+            .map(|injection| injection.at);
         held.lost_context = source == "compact" || held.compacted_at > last_fresh;
-        held.compacted_at = if source == "compact" { Some(capture::now()) } else { held.compacted_at.max(last_fresh) };
+        held.compacted_at = if source == "compact" {
+            Some(capture::now())
+        } else {
+            held.compacted_at.max(last_fresh)
+        };
         // A new thread has none of an earlier one's context, even under the same id.
         let replayed = !matches!(source, "startup" | "clear");
-        for injection in history.into_iter().filter(|injection| replayed && Some(injection.at) >= held.compacted_at) {
-            held.shown.extend(injection.notes.iter().flat_map(|note| [note.id, note.frame]));
+        for injection in history
+            .into_iter()
+            .filter(|injection| replayed && Some(injection.at) >= held.compacted_at)
+        {
+            held.shown.extend(
+                injection
+                    .notes
+                    .iter()
+                    .flat_map(|note| [note.id, note.frame]),
+            );
             let (sessions, shown) = injection.inherited.unwrap_or_default();
             held.sessions.extend(sessions);
             held.shown.extend(shown);
@@ -86,7 +117,8 @@ impl Held {
     /// A compaction keeps the user's prompts and drops the rest.
     pub fn has(&self, frame: &Frame) -> bool {
         self.was_shown(frame.id)
-            || (self.is_own(&frame.session) && (frame.kind == Kind::Prompt || Some(frame.at) > self.compacted_at))
+            || (self.is_own(&frame.session)
+                && (frame.kind == Kind::Prompt || Some(frame.at) > self.compacted_at))
     }
 
     pub fn never_compacted(&self) -> bool {
@@ -95,7 +127,9 @@ impl Held {
 }
 
 pub(crate) fn record(home: &Home, request: &Request, held: &Held, context: &Context) -> Result<()> {
-    let Some(session) = request.session.clone() else { return Ok(()) };
+    let Some(session) = request.session.clone() else {
+        return Ok(());
+    };
     let (event, is_brief) = match request.question {
         Question::Brief { .. } => ("SessionStart", true),
         Question::Prompt(_) => ("UserPromptSubmit", false),
@@ -108,21 +142,33 @@ pub(crate) fn record(home: &Home, request: &Request, held: &Held, context: &Cont
         session,
         bytes: context.text().len(),
         notes: context.notes.clone(),
-        reason: if context.notes.is_empty() { context.reason.to_owned() } else { String::new() },
+        reason: if context.notes.is_empty() {
+            context.reason.to_owned()
+        } else {
+            String::new()
+        },
         fresh: is_brief && held.lost_context,
-        inherited: held.forked.then(|| (held.sessions.clone(), held.shown.iter().copied().collect())),
+        inherited: held
+            .forked
+            .then(|| (held.sessions.clone(), held.shown.iter().copied().collect())),
     };
     files::append(&path, lines(&[injection])?.as_bytes()).map(drop)
 }
 
 /// What a project's sessions were told since a time, oldest first.
 pub fn history(home: &Home, project: &str, since: i64) -> Result<Vec<Injection>> {
-    let ours = |path: &PathBuf| path.file_name().is_some_and(|name| name.to_string_lossy().starts_with(&tag(project)));
+    let ours = |path: &PathBuf| {
+        path.file_name()
+            .is_some_and(|name| name.to_string_lossy().starts_with(&tag(project)))
+    };
     let paths = files::ours(&home.path(Entry::Shown))?
         .into_iter()
         .filter(ours)
         .filter(|path| files::modified(path) >= Some(since));
-    let mut injections: Vec<_> = paths.flat_map(|path| read(&path)).filter(|injection| injection.at >= since).collect();
+    let mut injections: Vec<_> = paths
+        .flat_map(|path| read(&path))
+        .filter(|injection| injection.at >= since)
+        .collect();
     injections.sort_by_key(|injection| injection.at);
     Ok(injections)
 }
@@ -131,8 +177,14 @@ pub fn history(home: &Home, project: &str, since: i64) -> Result<Vec<Injection>>
 pub fn scrub(home: &Home, forgotten: &HashSet<Id>) -> Result<()> {
     for path in files::ours(&home.path(Entry::Shown))? {
         let mut injections = read(&path);
-        let gone = |note: &mut Note| forgotten.contains(&note.frame) || forgotten.contains(&note.id);
-        if injections.iter_mut().flat_map(|injection| injection.notes.extract_if(.., gone)).count() > 0 {
+        let gone =
+            |note: &mut Note| forgotten.contains(&note.frame) || forgotten.contains(&note.id);
+        if injections
+            .iter_mut()
+            .flat_map(|injection| injection.notes.extract_if(.., gone))
+            .count()
+            > 0
+        {
             files::replace(&path, lines(&injections)?.as_bytes())?;
         }
     }
@@ -140,7 +192,11 @@ pub fn scrub(home: &Home, forgotten: &HashSet<Id>) -> Result<()> {
 }
 
 fn forked_from(transcript: &Path) -> Option<String> {
-    Reader::open(transcript, Position::default()).ok()??.thread().forked_from.clone()
+    Reader::open(transcript, Position::default())
+        .ok()??
+        .thread()
+        .forked_from
+        .clone()
 }
 
 fn tag(project: &str) -> String {
@@ -148,14 +204,20 @@ fn tag(project: &str) -> String {
 }
 
 fn path(home: &Home, project: &str, session: &str) -> PathBuf {
-    home.path(Entry::Shown).join(format!("{}-{}.jsonl", tag(project), tag(session)))
+    home.path(Entry::Shown)
+        .join(format!("{}-{}.jsonl", tag(project), tag(session)))
 }
 
 fn read(path: &Path) -> Vec<Injection> {
     let file = std::fs::read(path).unwrap_or_default();
-    file.split(|byte| *byte == b'\n').filter_map(|line| serde_json::from_slice(line).ok()).collect()
+    file.split(|byte| *byte == b'\n')
+        .filter_map(|line| serde_json::from_slice(line).ok())
+        .collect()
 }
 
 fn lines(injections: &[Injection]) -> Result<String> {
-    injections.iter().map(|injection| Ok(serde_json::to_string(injection)? + "\n")).collect()
+    injections
+        .iter()
+        .map(|injection| Ok(serde_json::to_string(injection)? + "\n"))
+        .collect()
 }

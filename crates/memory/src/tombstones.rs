@@ -40,7 +40,9 @@ pub enum Reach {
 impl Tombstone {
     /// Whether `other` is this forget again, and reaches no further.
     pub fn covers(&self, other: &Self) -> bool {
-        self.at == other.at && self.ids == other.ids && (self.reach == Reach::Everyone || self.reach == other.reach)
+        self.at == other.at
+            && self.ids == other.ids
+            && (self.reach == Reach::Everyone || self.reach == other.reach)
     }
 }
 
@@ -62,7 +64,10 @@ impl Tombstones {
     pub fn list(home: &Home) -> Result<Vec<Tombstone>> {
         let file = files::found(fs_err::read(home.path(Entry::Forgotten)))?.unwrap_or_default();
         // A torn line is of a forget that was killed before it removed anything.
-        Ok(file.split(|byte| *byte == b'\n').filter_map(|line| serde_json::from_slice(line).ok()).collect())
+        Ok(file
+            .split(|byte| *byte == b'\n')
+            .filter_map(|line| serde_json::from_slice(line).ok())
+            .collect())
     }
 
     pub fn load(home: &Home) -> Result<Self> {
@@ -88,7 +93,10 @@ impl Tombstones {
     /// False if the frame is forgotten. Otherwise cuts its forgotten rules out of it.
     pub fn admit(&self, frame: &mut Frame) -> bool {
         let reaches = [Reach::Everyone, Reach::Author(frame.details.author.clone())];
-        reaches.iter().filter_map(|reach| self.0.get(reach)).all(|forgotten| forgotten.admit(frame))
+        reaches
+            .iter()
+            .filter_map(|reach| self.0.get(reach))
+            .all(|forgotten| forgotten.admit(frame))
     }
 }
 
@@ -97,15 +105,23 @@ impl Forgotten {
         let covered = |name: &str| {
             !self.scopes.is_empty()
                 && frame.details.machine.is_none()
-                && self.scopes.get(&scope(name)).is_some_and(|until| frame.at <= *until)
+                && self
+                    .scopes
+                    .get(&scope(name))
+                    .is_some_and(|until| frame.at <= *until)
         };
         let mut ids = frame.details.sources.iter().chain([&frame.id]);
-        if ids.any(|id| self.ids.contains(id)) || covered(&frame.session) || covered(&frame.project) {
+        if ids.any(|id| self.ids.contains(id)) || covered(&frame.session) || covered(&frame.project)
+        {
             return false;
         }
         if !self.ids.is_empty() {
-            let forgotten = analysis::rules(frame).into_iter().filter(|(id, _)| self.ids.contains(id));
-            frame.text = forgotten.fold(frame.text.clone(), |text, (_, rule)| text.replace(rule, "").trim().to_owned());
+            let forgotten = analysis::rules(frame)
+                .into_iter()
+                .filter(|(id, _)| self.ids.contains(id));
+            frame.text = forgotten.fold(frame.text.clone(), |text, (_, rule)| {
+                text.replace(rule, "").trim().to_owned()
+            });
         }
         true
     }
@@ -114,7 +130,8 @@ impl Forgotten {
 impl<'a> FromIterator<&'a Tombstone> for Tombstones {
     fn from_iter<I: IntoIterator<Item = &'a Tombstone>>(list: I) -> Self {
         let mut tombstones = Self::default();
-        list.into_iter().for_each(|tombstone| tombstones.include(tombstone));
+        list.into_iter()
+            .for_each(|tombstone| tombstones.include(tombstone));
         tombstones
     }
 }

@@ -40,13 +40,20 @@ pub fn mirror(folder: &Path) -> PathBuf {
 
 /// The address that git signs the user's commits with.
 pub fn user_email() -> Option<String> {
-    let output = Command::new("git").args(["config", "user.email"]).output().ok()?;
+    let output = Command::new("git")
+        .args(["config", "user.email"])
+        .output()
+        .ok()?;
     Some(String::from_utf8(output.stdout).ok()?.trim().to_owned()).filter(|email| !email.is_empty())
 }
 
 impl<'a> Git<'a> {
     pub fn open(folder: &Path, url: &'a str, in_background: bool) -> Result<Self> {
-        let git = Self { folder: folder.to_owned(), url, in_background };
+        let git = Self {
+            folder: folder.to_owned(),
+            url,
+            in_background,
+        };
         // A git that was killed leaves lock files. We hold the lock of sync, and the mirror is only a copy.
         let busy = folder.join("busy");
         if busy.exists() {
@@ -54,35 +61,67 @@ impl<'a> Git<'a> {
         }
         files::append(&busy, b"")?;
         if !mirror(folder).exists() {
-            git.run(&["init", "--quiet", "--bare", "--template=", "--shared=0600"], b"")?;
+            git.run(
+                &["init", "--quiet", "--bare", "--template=", "--shared=0600"],
+                b"",
+            )?;
         }
         Ok(git)
     }
 
     pub fn fetch(&self) -> Result<Tips> {
         let refs = format!("refs/heads/{BRANCHES}");
-        self.run(&["fetch", "--quiet", "--prune", "--no-tags", "--", self.url, &format!("+{refs}*:{refs}*")], b"")?;
-        let listing = String::from_utf8(self.run(&["for-each-ref", "--format=%(refname) %(objectname)", &refs], b"")?)?;
-        let tips = listing.lines().filter_map(|line| line.strip_prefix(&refs)?.split_once(' '));
-        Ok(tips.map(|(branch, commit)| (branch.to_owned(), commit.to_owned())).collect())
+        self.run(
+            &[
+                "fetch",
+                "--quiet",
+                "--prune",
+                "--no-tags",
+                "--",
+                self.url,
+                &format!("+{refs}*:{refs}*"),
+            ],
+            b"",
+        )?;
+        let listing = String::from_utf8(self.run(
+            &["for-each-ref", "--format=%(refname) %(objectname)", &refs],
+            b"",
+        )?)?;
+        let tips = listing
+            .lines()
+            .filter_map(|line| line.strip_prefix(&refs)?.split_once(' '));
+        Ok(tips
+            .map(|(branch, commit)| (branch.to_owned(), commit.to_owned()))
+            .collect())
     }
 
     /// The files of the commits up to `tip` and after `known`.
     pub fn files(&self, tip: &str, known: Option<&str>) -> Result<Vec<Sealed>> {
-        let revisions = format!("{tip}\n{}", known.map(|known| format!("^{known}\n")).unwrap_or_default());
-        let objects = self.run(&["rev-list", "--objects", "--ignore-missing", "--stdin"], revisions.as_bytes())?;
-        let output = self.run(&["cat-file", "--batch=%(objecttype) %(objectsize) %(rest)"], &objects)?;
+        let revisions = format!(
+            "{tip}\n{}",
+            known.map(|known| format!("^{known}\n")).unwrap_or_default()
+        );
+        let objects = self.run(
+            &["rev-list", "--objects", "--ignore-missing", "--stdin"],
+            revisions.as_bytes(),
+        )?;
+        let output = self.run(
+            &["cat-file", "--batch=%(objecttype) %(objectsize) %(rest)"],
+            &objects,
+        )?;
         let (mut rest, mut files) = (&output[..], Vec::new());
         while let Some(end) = rest.iter().position(|byte| *byte == b'\n') {
             let header = String::from_utf8_lossy(&rest[..end]);
             let [kind, size, name] = header.splitn(3, ' ').collect::<Vec<_>>()[..] else {
                 anyhow::bail!("git lost an object: {header}")
             };
-            let (bytes, after) =
-                rest[end + 1..].split_at_checked(size.parse::<usize>()? + 1).context("git's output is cut off")?;
-            files.extend(
-                (kind == "blob").then(|| Sealed { name: name.to_owned(), bytes: bytes[..bytes.len() - 1].to_vec() }),
-            );
+            let (bytes, after) = rest[end + 1..]
+                .split_at_checked(size.parse::<usize>()? + 1)
+                .context("git's output is cut off")?;
+            files.extend((kind == "blob").then(|| Sealed {
+                name: name.to_owned(),
+                bytes: bytes[..bytes.len() - 1].to_vec(),
+            }));
             rest = after;
         }
         Ok(files)
@@ -90,16 +129,25 @@ impl<'a> Git<'a> {
 
     /// One commit on top of `parent` that holds only these files. It names no person and no time.
     pub fn commit(&self, parent: Option<&str>, files: &[Sealed]) -> Result<String> {
-        let mut stream = b"commit refs/outgoing\nmark :1\ncommitter hooks-codex <> 0 +0000\ndata 0\n".to_vec();
-        writeln!(stream, "{}deleteall", parent.map(|parent| format!("from {parent}\n")).unwrap_or_default())?;
+        let mut stream =
+            b"commit refs/outgoing\nmark :1\ncommitter hooks-codex <> 0 +0000\ndata 0\n".to_vec();
+        writeln!(
+            stream,
+            "{}deleteall",
+            parent
+                .map(|parent| format!("from {parent}\n"))
+                .unwrap_or_default()
+        )?;
         for Sealed { name, bytes } in files {
             writeln!(stream, "M 100644 inline {name}\ndata {}", bytes.len())?;
             stream.extend_from_slice(bytes);
         }
         stream.extend_from_slice(b"\nget-mark :1\n");
-        Ok(String::from_utf8(self.run(&["fast-import", "--quiet", "--force", "--depth=0"], &stream)?)?
-            .trim()
-            .to_owned())
+        Ok(String::from_utf8(
+            self.run(&["fast-import", "--quiet", "--force", "--depth=0"], &stream)?,
+        )?
+        .trim()
+        .to_owned())
     }
 
     /// Moves our branch, but only from where we left it.
@@ -111,13 +159,32 @@ impl<'a> Git<'a> {
         if folder.is_absolute() {
             let _ = std::fs::remove_file(folder.join(format!("{name}.lock")));
         }
-        self.run(&["push", "--quiet", "--no-verify", &lease, "--", self.url, &format!("{commit}:{name}")], b"")?;
+        self.run(
+            &[
+                "push",
+                "--quiet",
+                "--no-verify",
+                &lease,
+                "--",
+                self.url,
+                &format!("{commit}:{name}"),
+            ],
+            b"",
+        )?;
         self.run(&["update-ref", &name, commit], b"").map(drop)
     }
 
     /// After a rewrite, also drops the old segments from the mirror.
     pub fn tidy(&self, rewritten: bool) -> Result<()> {
-        self.run(&["gc", "--quiet", if rewritten { "--prune=now" } else { "--auto" }], b"").map(drop)
+        self.run(
+            &[
+                "gc",
+                "--quiet",
+                if rewritten { "--prune=now" } else { "--auto" },
+            ],
+            b"",
+        )
+        .map(drop)
     }
 
     fn run(&self, arguments: &[&str], input: &[u8]) -> Result<Vec<u8>> {
@@ -132,14 +199,26 @@ impl<'a> Git<'a> {
         ] {
             command.args(["-c", setting]);
         }
-        command.args(arguments).env("GIT_DIR", mirror(&self.folder)).current_dir(&self.folder);
-        REPOSITORY_VARIABLES.iter().for_each(|name| _ = command.env_remove(name));
+        command
+            .args(arguments)
+            .env("GIT_DIR", mirror(&self.folder))
+            .current_dir(&self.folder);
+        REPOSITORY_VARIABLES
+            .iter()
+            .for_each(|name| _ = command.env_remove(name));
         let scratch = || tempfile::tempfile_in(&self.folder);
         let (mut stdin, stdout, stderr) = (scratch()?, scratch()?, scratch()?);
         stdin.write_all(input).and_then(|()| stdin.rewind())?;
-        command.stdin(stdin).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?);
+        command
+            .stdin(stdin)
+            .stdout(stdout.try_clone()?)
+            .stderr(stderr.try_clone()?);
         let status = if self.in_background {
-            command.envs([("GIT_TERMINAL_PROMPT", "0"), ("GIT_ASKPASS", "false"), ("GCM_INTERACTIVE", "never")]);
+            command.envs([
+                ("GIT_TERMINAL_PROMPT", "0"),
+                ("GIT_ASKPASS", "false"),
+                ("GCM_INTERACTIVE", "never"),
+            ]);
             command.envs([("SSH_ASKPASS", "false"), ("SSH_ASKPASS_REQUIRE", "force")]);
             Child::start_as_is(&mut command)?
                 .wait(Instant::now() + BACKGROUND_WAIT)
@@ -149,9 +228,14 @@ impl<'a> Git<'a> {
         };
         let contents = |mut file: std::fs::File| {
             let mut bytes = Vec::new();
-            file.rewind().and_then(|()| file.read_to_end(&mut bytes)).map(|_| bytes)
+            file.rewind()
+                .and_then(|()| file.read_to_end(&mut bytes))
+                .map(|_| bytes)
         };
-        let complaint = text::one_line(&redact::secrets(&String::from_utf8_lossy(&contents(stderr)?), Vec::new()));
+        let complaint = text::one_line(&redact::secrets(
+            &String::from_utf8_lossy(&contents(stderr)?),
+            Vec::new(),
+        ));
         ensure!(status.success(), "git {} failed: {complaint}", arguments[0]);
         Ok(contents(stdout)?)
     }

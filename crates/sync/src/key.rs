@@ -9,7 +9,10 @@ use anyhow::{Context, Result};
 pub struct Key(Identity);
 
 impl Key {
-    #[expect(deprecated, reason = "every age tool reads this kind, and its public half never leaves the key file")]
+    #[expect(
+        deprecated,
+        reason = "every age tool reads this kind, and its public half never leaves the key file"
+    )]
     pub fn generate() -> Self {
         Self(Identity::generate())
     }
@@ -17,14 +20,22 @@ impl Key {
     /// A file as `age-keygen` writes it.
     pub fn read(path: &Path) -> Result<Self> {
         let text = fs_err::read_to_string(path)?;
-        let key = text.trim_start_matches('\u{feff}').lines().find_map(|line| line.trim().parse().ok());
-        key.map(Self).with_context(|| format!("{} holds no valid AGE-SECRET-KEY line", path.display()))
+        let key = text
+            .trim_start_matches('\u{feff}')
+            .lines()
+            .find_map(|line| line.trim().parse().ok());
+        key.map(Self)
+            .with_context(|| format!("{} holds no valid AGE-SECRET-KEY line", path.display()))
     }
 
     pub fn write(&self, path: &Path) -> Result<()> {
         capture::files::replace_privately(
             path,
-            format!("# The key of a hooks-codex sync remote.\n{}\n", self.0.to_string().expose_secret()).as_bytes(),
+            format!(
+                "# The key of a hooks-codex sync remote.\n{}\n",
+                self.0.to_string().expose_secret()
+            )
+            .as_bytes(),
         )
     }
 

@@ -53,18 +53,37 @@ struct Link<'a> {
 }
 
 impl<'a> Link<'a> {
-    fn open(home: &'a Home, settings: &'a Settings, remote: &'a Remote, key: Key, in_background: bool) -> Result<Self> {
+    fn open(
+        home: &'a Home,
+        settings: &'a Settings,
+        remote: &'a Remote,
+        key: Key,
+        in_background: bool,
+    ) -> Result<Self> {
         let folder = folder(home, remote);
         let git = Git::open(&folder, &remote.url, in_background)?;
-        Ok(Self { home, settings, remote, key, git, folder })
+        Ok(Self {
+            home,
+            settings,
+            remote,
+            key,
+            git,
+            folder,
+        })
     }
 
     fn covers(&self, project: &str) -> bool {
-        self.remote.project.as_ref().map_or_else(|| project::is_portable(project), |shared| shared == project)
+        self.remote
+            .project
+            .as_ref()
+            .map_or_else(|| project::is_portable(project), |shared| shared == project)
     }
 
     fn sync(&self) -> Result<Moved> {
-        let mut moved = Moved { remote: shown(self.remote), ..Moved::default() };
+        let mut moved = Moved {
+            remote: shown(self.remote),
+            ..Moved::default()
+        };
         let tips = self.git.fetch()?;
         let mut state = State::load(self, &tips)?;
         let rewritten = self.pull(&mut state, &tips, &mut moved)?;
@@ -78,11 +97,26 @@ impl<'a> Link<'a> {
 }
 
 /// Pulls and pushes. In the background git asks nothing and is given a deadline.
-pub fn run(home: &Home, settings: &Settings, remote: &Remote, in_background: bool) -> Result<Moved> {
+pub fn run(
+    home: &Home,
+    settings: &Settings,
+    remote: &Remote,
+    in_background: bool,
+) -> Result<Moved> {
     let synced = || {
-        ensure!(Pauses::load(home)?.since().is_none(), "capture is paused; run `hooks-codex resume` first");
+        ensure!(
+            Pauses::load(home)?.since().is_none(),
+            "capture is paused; run `hooks-codex resume` first"
+        );
         let _lock = lock(home)?;
-        Link::open(home, settings, remote, Key::read(&remote.key_file)?, in_background)?.sync()
+        Link::open(
+            home,
+            settings,
+            remote,
+            Key::read(&remote.key_file)?,
+            in_background,
+        )?
+        .sync()
     };
     synced().with_context(|| format!("cannot sync with {}", shown(remote)))
 }
@@ -92,15 +126,28 @@ pub fn run(home: &Home, settings: &Settings, remote: &Remote, in_background: boo
 pub fn join(home: &Home, settings: &Settings, remote: &Remote) -> Result<bool> {
     let _lock = lock(home)?;
     let (is_new, was_joined) = (!remote.key_file.exists(), folder(home, remote).exists());
-    let key = if is_new { Key::generate() } else { Key::read(&remote.key_file)? };
+    let key = if is_new {
+        Key::generate()
+    } else {
+        Key::read(&remote.key_file)?
+    };
     let checked = Link::open(home, settings, remote, key, false).and_then(|link| {
-        link.git.fetch()?.iter().try_for_each(|(machine, tip)| link.read(machine, tip, None).map(drop))?;
-        if is_new { link.key.write(&remote.key_file) } else { Ok(()) }
+        link.git
+            .fetch()?
+            .iter()
+            .try_for_each(|(machine, tip)| link.read(machine, tip, None).map(drop))?;
+        if is_new {
+            link.key.write(&remote.key_file)
+        } else {
+            Ok(())
+        }
     });
     if checked.is_err() && !was_joined {
         files::remove(&folder(home, remote))?;
     }
-    checked.map(|()| is_new).with_context(|| format!("cannot join {}", shown(remote)))
+    checked
+        .map(|()| is_new)
+        .with_context(|| format!("cannot join {}", shown(remote)))
 }
 
 /// Drops the mirror. The state stays, so that joining again goes on with the same branch.
@@ -111,12 +158,19 @@ pub fn leave(home: &Home, remote: &Remote) -> Result<()> {
 
 /// Whether a background sync is due. Asking counts as the try, so an outage is not retried every turn.
 pub fn claim_background_turn(home: &Home, settings: &Settings) -> bool {
-    let Some(minutes) = settings.sync.background_minutes.filter(|_| !settings.sync.remote.is_empty()) else {
+    let Some(minutes) = settings
+        .sync
+        .background_minutes
+        .filter(|_| !settings.sync.remote.is_empty())
+    else {
         return false;
     };
     let stamp = home.lock("background-sync");
-    let is_recent = files::modified(&stamp).is_some_and(|at| (capture::now() - at).abs() < i64::from(minutes) * 60_000);
-    !is_recent && Pauses::load(home).is_ok_and(|pauses| pauses.since().is_none()) && files::replace(&stamp, b"").is_ok()
+    let is_recent = files::modified(&stamp)
+        .is_some_and(|at| (capture::now() - at).abs() < i64::from(minutes) * 60_000);
+    !is_recent
+        && Pauses::load(home).is_ok_and(|pauses| pauses.since().is_none())
+        && files::replace(&stamp, b"").is_ok()
 }
 
 /// The URL without any credentials.
@@ -125,10 +179,13 @@ pub fn shown(remote: &Remote) -> String {
 }
 
 fn folder(home: &Home, remote: &Remote) -> PathBuf {
-    home.path(Entry::Sync)
-        .join(format!("{:016x}", text::digest([&*remote.url, remote.project.as_deref().unwrap_or_default()])))
+    home.path(Entry::Sync).join(format!(
+        "{:016x}",
+        text::digest([&*remote.url, remote.project.as_deref().unwrap_or_default()])
+    ))
 }
 
 fn lock(home: &Home) -> Result<std::fs::File> {
-    files::lock(&home.lock("sync"), Duration::from_secs(30))?.context("another sync is still running")
+    files::lock(&home.lock("sync"), Duration::from_secs(30))?
+        .context("another sync is still running")
 }

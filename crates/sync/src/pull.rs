@@ -38,7 +38,12 @@ impl Link<'_> {
         state.store = Writer::run(self.home, |writer| {
             let known = Tombstones::list(self.home)?;
             let is_new = |new: &&Tombstone| !known.iter().any(|old| old.covers(new));
-            let arrived: Vec<_> = all.iter().flat_map(|(.., news)| &news.tombstones).filter(is_new).cloned().collect();
+            let arrived: Vec<_> = all
+                .iter()
+                .flat_map(|(.., news)| &news.tombstones)
+                .filter(is_new)
+                .cloned()
+                .collect();
             moved.forgets_received = arrived.len();
             writer.bury(&arrived)?;
             for (branch, _, news) in &all {
@@ -50,7 +55,13 @@ impl Link<'_> {
             writer.store.last_arrival()
         })?;
         for (branch, tip, news) in &all {
-            state.read.insert(branch.to_string(), Read { commit: tip.to_string(), segments: news.segments });
+            state.read.insert(
+                branch.to_string(),
+                Read {
+                    commit: tip.to_string(),
+                    segments: news.segments,
+                },
+            );
         }
         state.save(self)?;
         Ok(all.iter().any(|(.., news)| news.rewritten))
@@ -58,10 +69,17 @@ impl Link<'_> {
 
     /// Reads and checks what a branch has gained since it was `known`.
     pub(crate) fn read(&self, branch: &str, tip: &str, known: Option<&Read>) -> Result<News> {
-        let mut sealed = self.git.files(tip, known.map(|known| known.commit.as_str()))?;
+        let mut sealed = self
+            .git
+            .files(tip, known.map(|known| known.commit.as_str()))?;
         sealed.sort_by(|a, b| a.name.cmp(&b.name));
         let had = known.map_or(0, |known| known.segments);
-        let mut news = News { sealed: Vec::new(), tombstones: Vec::new(), segments: had, rewritten: false };
+        let mut news = News {
+            sealed: Vec::new(),
+            tombstones: Vec::new(),
+            segments: had,
+            rewritten: false,
+        };
         for file in &sealed {
             let segment = self.unseal(branch, file)?;
             ensure!(
@@ -78,16 +96,24 @@ impl Link<'_> {
             news.rewritten |= segment.number < had;
             news.segments = news.segments.max(segment.number + 1);
             // On a shared remote, a forget reaches only the frames of whoever forgot.
-            let reach = if segment.team { Reach::Author(self.teammate(&segment)) } else { Reach::Everyone };
+            let reach = if segment.team {
+                Reach::Author(self.teammate(&segment))
+            } else {
+                Reach::Everyone
+            };
             for mut tombstone in segment.tombstones {
                 tombstone.projects.retain(|project| {
-                    self.remote.project.as_ref().is_none_or(|shared| *project == tombstones::scope(shared))
+                    self.remote
+                        .project
+                        .as_ref()
+                        .is_none_or(|shared| *project == tombstones::scope(shared))
                 });
-                news.tombstones.extend((!tombstone.projects.is_empty()).then(|| Tombstone {
-                    reach: reach.clone(),
-                    arrived: true,
-                    ..tombstone
-                }));
+                news.tombstones
+                    .extend((!tombstone.projects.is_empty()).then(|| Tombstone {
+                        reach: reach.clone(),
+                        arrived: true,
+                        ..tombstone
+                    }));
             }
         }
         Ok(News { sealed, ..news })
@@ -101,9 +127,15 @@ impl Link<'_> {
 
     fn store(&self, writer: &mut Writer, segment: Segment) -> Result<usize> {
         let (author, mut added) = (self.teammate(&segment), 0);
-        for mut frame in segment.frames.into_iter().filter(|frame| self.covers(&frame.project)) {
+        for mut frame in segment
+            .frames
+            .into_iter()
+            .filter(|frame| self.covers(&frame.project))
+        {
             frame.details.author.clone_from(&author);
-            frame.details.machine = Some(name(frame.details.machine.as_deref().unwrap_or(&segment.machine)));
+            frame.details.machine = Some(name(
+                frame.details.machine.as_deref().unwrap_or(&segment.machine),
+            ));
             added += usize::from(writer.add_foreign(frame, Source::Sync)?);
         }
         Ok(added)

@@ -20,28 +20,42 @@ impl Link<'_> {
     pub(crate) fn push(&self, state: &mut State, moved: &mut Moved) -> Result<()> {
         let (buried, mut next) = (Tombstones::list(self.home)?, state.sent.clone());
         let new = buried.get(next.tombstones..).unwrap_or(&buried);
-        let kept = if new.is_empty() { None } else { self.without_forgotten(state, &buried.iter().collect(), moved)? };
+        let kept = if new.is_empty() {
+            None
+        } else {
+            self.without_forgotten(state, &buried.iter().collect(), moved)?
+        };
         let parent = state.sent.commit.as_deref().filter(|_| kept.is_none());
         let mut files = kept.unwrap_or_default();
         next.tombstones = buried.len();
 
         let mut segment = self.new_segment(&state.branch, next.segments);
-        segment.tombstones =
-            new.iter().filter_map(|tombstone| self.to_send(tombstone, moved.segments_rewritten > 0)).collect();
+        segment.tombstones = new
+            .iter()
+            .filter_map(|tombstone| self.to_send(tombstone, moved.segments_rewritten > 0))
+            .collect();
         moved.forgets_sent = segment.tombstones.len();
         let (store, mut bytes) = (Store::read(self.home, Duration::from_secs(5))?, 0);
         loop {
             let arrivals = store.arrivals(&next.frames, 64)?;
             for (cursor, source) in &arrivals {
                 next.frames = *cursor;
-                let frame = if *source == Source::Sync { None } else { store.find(cursor.id)?.map(|(_, frame)| frame) };
-                if let Some(frame) = frame.filter(|frame| frame.details.author.is_none() && self.covers(&frame.project))
+                let frame = if *source == Source::Sync {
+                    None
+                } else {
+                    store.find(cursor.id)?.map(|(_, frame)| frame)
+                };
+                if let Some(frame) = frame
+                    .filter(|frame| frame.details.author.is_none() && self.covers(&frame.project))
                 {
-                    (bytes, moved.frames_sent) = (bytes + frame.text.len() + 200, moved.frames_sent + 1);
+                    (bytes, moved.frames_sent) =
+                        (bytes + frame.text.len() + 200, moved.frames_sent + 1);
                     segment.frames.push(frame);
                 }
             }
-            if bytes >= SEGMENT_BYTES || (arrivals.is_empty() && (bytes > 0 || !segment.tombstones.is_empty())) {
+            if bytes >= SEGMENT_BYTES
+                || (arrivals.is_empty() && (bytes > 0 || !segment.tombstones.is_empty()))
+            {
                 files.push(self.seal(&segment)?);
                 next.segments += 1;
                 (segment, bytes) = (self.new_segment(&state.branch, next.segments), 0);
@@ -57,8 +71,15 @@ impl Link<'_> {
             next.commit = Some(commit.clone());
             state.attempted = Some(next.clone());
             state.save(self)?;
-            self.git.push(&state.branch, &commit, state.sent.commit.as_deref())?;
-            state.read.insert(state.branch.clone(), Read { commit, segments: next.segments });
+            self.git
+                .push(&state.branch, &commit, state.sent.commit.as_deref())?;
+            state.read.insert(
+                state.branch.clone(),
+                Read {
+                    commit,
+                    segments: next.segments,
+                },
+            );
         }
         (state.store, state.sent, state.attempted) = (next.frames, next, None);
         state.save(self)
@@ -66,13 +87,20 @@ impl Link<'_> {
 
     /// A forget of this user's, if it concerns the remote.
     fn to_send(&self, tombstone: &Tombstone, rewrote: bool) -> Option<Tombstone> {
-        let concerns =
-            self.remote.project.as_ref().is_none_or(|shared| tombstone.projects.contains(&tombstones::scope(shared)));
+        let concerns = self
+            .remote
+            .project
+            .as_ref()
+            .is_none_or(|shared| tombstone.projects.contains(&tombstones::scope(shared)));
         // One that came through another remote must follow the frames that we sent to this one.
-        let is_relayed =
-            rewrote && self.settings.sync.remote.len() > 1 && !matches!(tombstone.reach, Reach::Author(Some(_)));
+        let is_relayed = rewrote
+            && self.settings.sync.remote.len() > 1
+            && !matches!(tombstone.reach, Reach::Author(Some(_)));
         // Only ids travel: "everything until now" would depend on this machine's clock.
-        (concerns && (!tombstone.arrived || is_relayed)).then(|| Tombstone { scope: None, ..tombstone.clone() })
+        (concerns && (!tombstone.arrived || is_relayed)).then(|| Tombstone {
+            scope: None,
+            ..tombstone.clone()
+        })
     }
 
     /// This user's other branches that hold forgotten text, with their machines. Only those can rewrite them.
@@ -97,7 +125,9 @@ impl Link<'_> {
         tombstones: &Tombstones,
         moved: &mut Moved,
     ) -> Result<Option<Vec<Sealed>>> {
-        let Some(commit) = &state.sent.commit else { return Ok(None) };
+        let Some(commit) = &state.sent.commit else {
+            return Ok(None);
+        };
         let mut files = self.read(&state.branch, commit, None)?.sealed;
         for file in &mut files {
             let mut segment = self.unseal(&state.branch, file)?;
@@ -113,6 +143,8 @@ impl Link<'_> {
 /// True if the segment held any.
 fn drop_forgotten(segment: &mut Segment, tombstones: &Tombstones) -> bool {
     let before = segment.frames.clone();
-    segment.frames.retain_mut(|frame| tombstones.admit(frame) && !frame.text.is_empty());
+    segment
+        .frames
+        .retain_mut(|frame| tombstones.admit(frame) && !frame.text.is_empty());
     segment.frames != before
 }

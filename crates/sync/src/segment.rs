@@ -49,29 +49,43 @@ impl Link<'_> {
 
     pub(crate) fn seal(&self, segment: &Segment) -> Result<Sealed> {
         let compressed = zstd::bulk::compress(&serde_json::to_vec(segment)?, 3)?;
-        Ok(Sealed { name: file_name(segment.number), bytes: self.key.encrypt(&compressed)? })
+        Ok(Sealed {
+            name: file_name(segment.number),
+            bytes: self.key.encrypt(&compressed)?,
+        })
     }
 
     pub(crate) fn unseal(&self, branch: &str, sealed: &Sealed) -> Result<Segment> {
         let file = format!("{} on branch {BRANCHES}{branch}", sealed.name);
         let damaged = || {
-            format!("{file} is damaged or was tampered with; delete that branch, and its machine sends it all again")
+            format!(
+                "{file} is damaged or was tampered with; delete that branch, and its machine sends it all again"
+            )
         };
         let compressed = match self.key.decrypt(&sealed.bytes) {
             Err(age::DecryptError::NoMatchingKeys) => {
-                bail!("wrong key: {} does not open {file}", self.remote.key_file.display())
+                bail!(
+                    "wrong key: {} does not open {file}",
+                    self.remote.key_file.display()
+                )
             }
             decrypted => decrypted.with_context(damaged)?,
         };
         let mut plain = Vec::new();
-        std::io::copy(&mut std::io::Read::take(zstd::Decoder::new(&compressed[..])?, PLAIN_LIMIT), &mut plain)
-            .with_context(damaged)?;
+        std::io::copy(
+            &mut std::io::Read::take(zstd::Decoder::new(&compressed[..])?, PLAIN_LIMIT),
+            &mut plain,
+        )
+        .with_context(damaged)?;
         let newer = || format!("{file} is from a newer hooks-codex; upgrade this one");
         let segment: Segment = serde_json::from_slice(&plain)
             .ok()
             .filter(|segment: &Segment| segment.version == VERSION)
             .with_context(newer)?;
-        ensure!(segment.branch == branch && file_name(segment.number) == sealed.name, damaged());
+        ensure!(
+            segment.branch == branch && file_name(segment.number) == sealed.name,
+            damaged()
+        );
         Ok(segment)
     }
 }

@@ -41,9 +41,15 @@ pub struct Read {
 impl State {
     pub fn load(link: &Link, tips: &Tips) -> Result<Self> {
         let saved = files::found(fs_err::read(link.folder.join("state.json")))?;
-        let mut state: Self = saved.and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default();
+        let mut state: Self = saved
+            .and_then(|bytes| serde_json::from_slice(&bytes).ok())
+            .unwrap_or_default();
         let tip = tips.get(&state.branch);
-        if let Some(landed) = state.attempted.take().filter(|attempted| attempted.commit.as_ref() == tip) {
+        if let Some(landed) = state
+            .attempted
+            .take()
+            .filter(|attempted| attempted.commit.as_ref() == tip)
+        {
             state.sent = landed;
         }
         // Somebody else wrote to our branch, so this data folder is a copy; or the branch is gone.

@@ -67,7 +67,9 @@ impl Found {
 
 /// The file's bytes, or `None` if there is none.
 pub fn read(path: &Path) -> Result<Option<Vec<u8>>> {
-    let Some(metadata) = capture::files::found(fs_err::metadata(path))? else { return Ok(None) };
+    let Some(metadata) = capture::files::found(fs_err::metadata(path))? else {
+        return Ok(None);
+    };
     ensure!(
         metadata.is_file() && metadata.len() <= SIZE_LIMIT,
         "{} is not a file of at most {} MB",
@@ -82,11 +84,18 @@ impl HooksJson {
     pub fn parse(bytes: Option<&[u8]>) -> Result<Self> {
         let text = str::from_utf8(bytes.unwrap_or(b"{}\n")).context("it is not UTF-8")?;
         let (text, mended) = match text.strip_prefix('\u{feff}') {
-            _ if text.trim_start_matches('\u{feff}').trim().is_empty() => ("{}\n", Some("was empty")),
+            _ if text.trim_start_matches('\u{feff}').trim().is_empty() => {
+                ("{}\n", Some("was empty"))
+            }
             Some(rest) => (rest, Some("began with a byte order mark")),
             None => (text, None),
         };
-        Ok(Self { document: Document::parse(text)?, mended, displaced: Displaced::new(), moved: Vec::new() })
+        Ok(Self {
+            document: Document::parse(text)?,
+            mended,
+            displaced: Displaced::new(),
+            moved: Vec::new(),
+        })
     }
 
     pub fn text(&self) -> &str {
@@ -99,11 +108,19 @@ impl HooksJson {
 
     /// Our handlers, in file order.
     pub fn ours(&self) -> Vec<Found> {
-        Event::ALL.into_iter().flat_map(|event| self.claimed(event)).filter(|found| found.program.is_some()).collect()
+        Event::ALL
+            .into_iter()
+            .flat_map(|event| self.claimed(event))
+            .filter(|found| found.program.is_some())
+            .collect()
     }
 
     pub fn node_handlers(&self) -> Vec<Found> {
-        Event::ALL.into_iter().flat_map(|event| self.claimed(event)).filter(|found| found.program.is_none()).collect()
+        Event::ALL
+            .into_iter()
+            .flat_map(|event| self.claimed(event))
+            .filter(|found| found.program.is_none())
+            .collect()
     }
 
     /// Leaves exactly one entry for each event, and none of the Node package's.
@@ -126,8 +143,15 @@ impl HooksJson {
 
     /// Changes only the values that differ, unless the entry has lost its shape.
     fn update(&mut self, found: &Found, group: &Group) -> Result<()> {
-        const KEYS: [&str; 5] = ["type", "command", "commandWindows", "timeout", "statusMessage"];
-        let intact = KEYS.iter().all(|key| !found.handler[key].is_null()) && found.handler["async"] != true;
+        const KEYS: [&str; 5] = [
+            "type",
+            "command",
+            "commandWindows",
+            "timeout",
+            "statusMessage",
+        ];
+        let intact =
+            KEYS.iter().all(|key| !found.handler[key].is_null()) && found.handler["async"] != true;
         if found.alone && !(intact && found.matcher == json!(group.matcher)) {
             return self.document.replace(&found.path(true), group);
         }
@@ -135,8 +159,14 @@ impl HooksJson {
             return self.document.replace(&found.path(false), &group.hooks[0]);
         }
         let wanted = serde_json::to_value(&group.hooks[0])?;
-        for key in KEYS.into_iter().filter(|key| found.handler[key] != wanted[key]) {
-            self.document.replace(&[found.path(false), vec![Step::Key(key)]].concat(), &wanted[key])?;
+        for key in KEYS
+            .into_iter()
+            .filter(|key| found.handler[key] != wanted[key])
+        {
+            self.document.replace(
+                &[found.path(false), vec![Step::Key(key)]].concat(),
+                &wanted[key],
+            )?;
         }
         Ok(())
     }
@@ -147,17 +177,28 @@ impl HooksJson {
         let had_ours = !self.ours().is_empty();
         let before = original.map_or(&Value::Null, |original| original.document.value());
         for event in Event::ALL {
-            let mut node =
-                displaced.get(event.name()).filter(|_| self.claimed(event).iter().all(|found| found.program.is_some()));
+            let mut node = displaced.get(event.name()).filter(|_| {
+                self.claimed(event)
+                    .iter()
+                    .all(|found| found.program.is_some())
+            });
             let mut touched = false;
             while let Some(found) = self.ours().into_iter().rfind(|found| found.event == event) {
                 touched = true;
                 let is_only = self.claimed(event).len() == 1;
                 match node.take_if(|_| is_only) {
-                    Some(NodeEntry { is_group: true, text }) if !found.alone => {
-                        self.document.replace(&found.path(false), &serde_json::from_str::<Value>(text)?["hooks"][0])?;
+                    Some(NodeEntry {
+                        is_group: true,
+                        text,
+                    }) if !found.alone => {
+                        self.document.replace(
+                            &found.path(false),
+                            &serde_json::from_str::<Value>(text)?["hooks"][0],
+                        )?;
                     }
-                    Some(NodeEntry { is_group, text }) => self.document.replace_source(&found.path(*is_group), text)?,
+                    Some(NodeEntry { is_group, text }) => {
+                        self.document.replace_source(&found.path(*is_group), text)?
+                    }
                     None => self.remove(&found)?,
                 }
             }
@@ -165,7 +206,8 @@ impl HooksJson {
                 && self.document.value()["hooks"][event.name()] == json!([])
                 && before["hooks"][event.name()].is_null()
             {
-                self.document.remove(&[Step::Key("hooks"), Step::Key(event.name())])?;
+                self.document
+                    .remove(&[Step::Key("hooks"), Step::Key(event.name())])?;
             }
         }
         if had_ours && self.document.value()["hooks"] == json!({}) && before["hooks"].is_null() {
@@ -188,11 +230,19 @@ impl HooksJson {
     /// Puts the Node package's groups back where none of ours marks their place.
     pub fn append_displaced(&mut self, displaced: &Displaced) -> Result<()> {
         for event in Event::ALL {
-            if let Some(NodeEntry { is_group, text }) =
-                displaced.get(event.name()).filter(|_| self.claimed(event).is_empty())
+            if let Some(NodeEntry { is_group, text }) = displaced
+                .get(event.name())
+                .filter(|_| self.claimed(event).is_empty())
             {
                 let entry: Value = serde_json::from_str(text)?;
-                self.append(event, &if *is_group { entry } else { json!({"hooks": [entry]}) })?;
+                self.append(
+                    event,
+                    &if *is_group {
+                        entry
+                    } else {
+                        json!({"hooks": [entry]})
+                    },
+                )?;
             }
         }
         Ok(())
@@ -205,12 +255,19 @@ impl HooksJson {
     /// The event's handlers that are ours or the Node package's.
     fn claimed(&self, event: Event) -> Vec<Found> {
         let mut claimed = Vec::new();
-        for (group, body) in self.document.value()["hooks"][event.name()].as_array().into_iter().flatten().enumerate() {
+        for (group, body) in self.document.value()["hooks"][event.name()]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .enumerate()
+        {
             let handlers = body["hooks"].as_array().map_or(&[][..], Vec::as_slice);
             for (index, handler) in handlers.iter().enumerate() {
                 let command = handler["command"].as_str().unwrap_or_default();
-                let (program, alone) =
-                    (entry::program(command, event).filter(|_| !entry::runs_more(command)), handlers.len() == 1);
+                let (program, alone) = (
+                    entry::program(command, event).filter(|_| !entry::runs_more(command)),
+                    handlers.len() == 1,
+                );
                 if program.is_some() || node_package::owns(body, command, alone) {
                     claimed.push(Found {
                         event,
@@ -238,7 +295,13 @@ impl HooksJson {
     fn displace(&mut self, found: &Found) -> Result<()> {
         if found.program.is_none() {
             let text = self.document.source(&found.path(found.alone))?.to_owned();
-            self.displaced.insert(found.event.name().into(), NodeEntry { is_group: found.alone, text });
+            self.displaced.insert(
+                found.event.name().into(),
+                NodeEntry {
+                    is_group: found.alone,
+                    text,
+                },
+            );
         }
         Ok(())
     }
@@ -255,12 +318,14 @@ impl HooksJson {
         let length = |list: &Value| list.as_array().map_or(0, Vec::len);
         if !found.alone {
             let later = found.index + 1..length(&groups[found.group]["hooks"]);
-            self.moved.extend(later.map(|index| (found.event, found.group, index, index - 1)));
+            self.moved
+                .extend(later.map(|index| (found.event, found.group, index, index - 1)));
             self.document.remove(&found.path(false))
         } else if found.group + 1 == length(groups) {
             self.document.remove(&found.path(true))
         } else {
-            self.document.replace_source(&found.path(true), r#"{"hooks": []}"#)
+            self.document
+                .replace_source(&found.path(true), r#"{"hooks": []}"#)
         }
     }
 }

@@ -17,7 +17,12 @@ fn install(text: &str, folder: &str) -> String {
 }
 
 fn uninstall(text: &str, backup: Option<&str>) -> String {
-    let (bytes, _) = restored(text.as_bytes(), backup.map(str::as_bytes), &Displaced::new()).unwrap();
+    let (bytes, _) = restored(
+        text.as_bytes(),
+        backup.map(str::as_bytes),
+        &Displaced::new(),
+    )
+    .unwrap();
     String::from_utf8(bytes.unwrap_or(b"{}".into())).unwrap()
 }
 
@@ -27,34 +32,58 @@ fn value(text: &str) -> Value {
 
 /// A valid hooks.json, with any white space between its tokens.
 fn any_file() -> impl Strategy<Value = String> {
-    let handler = ("[a-z é\"\\\\{\\]]{1,12}", prop::option::of(0..99u8)).prop_map(|(command, timeout)| {
-        let timeout = timeout.map(|seconds| format!("~,~\"timeout\"~:~{seconds}")).unwrap_or_default();
-        format!(r#"{{~"command"~:~{}{timeout}~,~"type":"comm\u0061nd"~,~"x":1.50e1~}}"#, json!(command))
-    });
+    let handler =
+        ("[a-z é\"\\\\{\\]]{1,12}", prop::option::of(0..99u8)).prop_map(|(command, timeout)| {
+            let timeout = timeout
+                .map(|seconds| format!("~,~\"timeout\"~:~{seconds}"))
+                .unwrap_or_default();
+            format!(
+                r#"{{~"command"~:~{}{timeout}~,~"type":"comm\u0061nd"~,~"x":1.50e1~}}"#,
+                json!(command)
+            )
+        });
     let group = prop::collection::vec(handler, 0..3)
         .prop_map(|handlers| format!(r#"{{~"hooks"~:~[~{}~]~}}"#, handlers.join("~,~")));
     let names = prop::sample::subsequence(
-        vec!["Stop", "SessionStart", "PreToolUse", "PostToolUse", "PreCompact", "other"],
+        vec![
+            "Stop",
+            "SessionStart",
+            "PreToolUse",
+            "PostToolUse",
+            "PreCompact",
+            "other",
+        ],
         0..=6,
     );
-    let events = (names.prop_shuffle(), prop::collection::vec(prop::collection::vec(group, 0..3), 6)).prop_map(
-        |(names, lists)| {
+    let events = (
+        names.prop_shuffle(),
+        prop::collection::vec(prop::collection::vec(group, 0..3), 6),
+    )
+        .prop_map(|(names, lists)| {
             let events: Vec<_> = names
                 .iter()
                 .zip(lists)
                 .map(|(name, groups)| format!(r#""{name}"~:~[~{}~]"#, groups.join("~,~")))
                 .collect();
             format!(r#""hooks"~:~{{~{}~}}"#, events.join("~,~"))
-        },
+        });
+    let spaces = prop::collection::vec(
+        prop::sample::select(vec!["", "", " ", "\n", "\n  ", "\r\n\t", "\n\n    "]),
+        1..9,
     );
-    let spaces =
-        prop::collection::vec(prop::sample::select(vec!["", "", " ", "\n", "\n  ", "\r\n\t", "\n\n    "]), 1..9);
-    (prop::option::weighted(0.9, events), any::<bool>(), spaces).prop_map(|(events, described, spaces)| {
-        let members: Vec<_> =
-            events.into_iter().chain(described.then(|| r#""description":"mine""#.to_owned())).collect();
-        let file = format!("~{{~{}~}}~", members.join("~,~"));
-        file.split('~').zip(spaces.iter().cycle()).flat_map(|(token, space)| [token, space]).collect()
-    })
+    (prop::option::weighted(0.9, events), any::<bool>(), spaces).prop_map(
+        |(events, described, spaces)| {
+            let members: Vec<_> = events
+                .into_iter()
+                .chain(described.then(|| r#""description":"mine""#.to_owned()))
+                .collect();
+            let file = format!("~{{~{}~}}~", members.join("~,~"));
+            file.split('~')
+                .zip(spaces.iter().cycle())
+                .flat_map(|(token, space)| [token, space])
+                .collect()
+        },
+    )
 }
 
 proptest! {
@@ -102,10 +131,15 @@ proptest! {
 fn new_entries_take_the_files_indentation_and_line_ends() {
     let installed = install("{\r\n\t\"hooks\": {}\r\n}\r\n", "/a");
     assert!(
-        installed.starts_with("{\r\n\t\"hooks\": {\r\n\t\t\"SessionStart\": [\r\n\t\t\t{\r\n\t\t\t\t\"hooks\": ["),
+        installed.starts_with(
+            "{\r\n\t\"hooks\": {\r\n\t\t\"SessionStart\": [\r\n\t\t\t{\r\n\t\t\t\t\"hooks\": ["
+        ),
         "{installed}"
     );
-    assert_eq!(installed.matches('\n').count(), installed.matches("\r\n").count());
+    assert_eq!(
+        installed.matches('\n').count(),
+        installed.matches("\r\n").count()
+    );
 }
 
 #[test]
@@ -114,14 +148,22 @@ fn what_codex_would_drop_is_refused_with_its_position() {
         ("{\n  \"hooks\": {},\n}", "line 3 column 1"),
         ("{\n  \"$schema\": 1}", "\"$schema\" at line 2 column 3"),
         ("[]", "must be an object at line 1 column 1"),
-        (r#"{"hooks": {"Stop": null}}"#, "must be an array at line 1 column 20"),
-        (r#"{"hooks": {"Stop": [], "Stop": []}}"#, "twice at line 1 column 24"),
+        (
+            r#"{"hooks": {"Stop": null}}"#,
+            "must be an array at line 1 column 20",
+        ),
+        (
+            r#"{"hooks": {"Stop": [], "Stop": []}}"#,
+            "twice at line 1 column 24",
+        ),
         (
             r#"{"hooks":{"Stop":[{"hooks":[{"type":"command","command":"x","timeout":5.0}]}]}}"#,
             "whole number at line 1 column 71",
         ),
     ] {
-        let error = HooksJson::parse(Some(text.as_bytes())).and_then(|file| file.check_shape()).unwrap_err();
+        let error = HooksJson::parse(Some(text.as_bytes()))
+            .and_then(|file| file.check_shape())
+            .unwrap_err();
         assert!(format!("{error:#}").ends_with(expected), "{error:#}");
     }
 }

@@ -35,8 +35,18 @@ pub struct Check {
 }
 
 impl Check {
-    pub fn new(name: &str, status: Status, detail: impl Into<String>, remedy: impl Into<String>) -> Self {
-        Self { name: name.to_owned(), status, detail: detail.into(), remedy: remedy.into() }
+    pub fn new(
+        name: &str,
+        status: Status,
+        detail: impl Into<String>,
+        remedy: impl Into<String>,
+    ) -> Self {
+        Self {
+            name: name.to_owned(),
+            status,
+            detail: detail.into(),
+            remedy: remedy.into(),
+        }
     }
 
     pub fn ok(name: &str, detail: impl Into<String>) -> Self {
@@ -71,7 +81,8 @@ impl Answers {
         let mut server = AppServer::start(site.codex()?.current_dir(cwd))?;
         Ok(Self {
             listing: Listing::ask(&mut server, cwd)?,
-            requirements: server.request("configRequirements/read", Value::Null)?["requirements"].take(),
+            requirements: server.request("configRequirements/read", Value::Null)?["requirements"]
+                .take(),
             features: server
                 .request("config/read", json!({"cwd": cwd}))
                 .map_or(Value::Null, |mut read| read["config"]["features"].take()),
@@ -87,7 +98,10 @@ pub fn run(site: &Site, cwd: &Path, live: bool) -> Vec<Check> {
         Ok(answers) => match answers.listing.errors.first() {
             Some(error) => Check::fail(
                 "codex",
-                format!("Codex cannot load its settings: {}", error["message"].as_str().unwrap_or_default()),
+                format!(
+                    "Codex cannot load its settings: {}",
+                    error["message"].as_str().unwrap_or_default()
+                ),
                 "mend that file",
             ),
             None => Check::ok("codex", "Codex answers"),
@@ -96,9 +110,18 @@ pub fn run(site: &Site, cwd: &Path, live: bool) -> Vec<Check> {
             let detail = format!(
                 "{error}, so these were not checked: trust, disabled hooks, the hooks feature, cloud and MDM policy"
             );
-            Check::new("codex", Status::Skip, detail, "put Codex on PATH and verify again")
+            Check::new(
+                "codex",
+                Status::Skip,
+                detail,
+                "put Codex on PATH and verify again",
+            )
         }
-        Err(error) => Check::fail("codex", format!("{error:#}"), "make `codex app-server` start, and verify again"),
+        Err(error) => Check::fail(
+            "codex",
+            format!("{error:#}"),
+            "make `codex app-server` start, and verify again",
+        ),
     }];
     let answers = answers.ok();
     let registered = registration::check(site, &config, answers.as_ref());
@@ -109,12 +132,17 @@ pub fn run(site: &Site, cwd: &Path, live: bool) -> Vec<Check> {
     checks.extend(crate::mcp::check(site, &config));
     let Some(commands) = registered.commands else {
         let skipped = ["trial"].into_iter().chain(live.then_some("live"));
-        checks.extend(skipped.map(|name| Check::new(name, Status::Skip, "not made, since a hook is missing", "")));
+        checks.extend(
+            skipped.map(|name| {
+                Check::new(name, Status::Skip, "not made, since a hook is missing", "")
+            }),
+        );
         return checks;
     };
     let trial = trial::Trial::run(&commands);
-    let proof =
-        trial.as_ref().map(|_| "the installed commands saved a turn to a scratch store and recalled it".to_owned());
+    let proof = trial.as_ref().map(|_| {
+        "the installed commands saved a turn to a scratch store and recalled it".to_owned()
+    });
     checks.push(Check::of(
         "trial",
         proof.map_err(|error| anyhow::anyhow!("{error:#}")),
@@ -122,10 +150,17 @@ pub fn run(site: &Site, cwd: &Path, live: bool) -> Vec<Check> {
     ));
     if live {
         checks.push(match trial.ok().filter(|_| answers.is_some()) {
-            Some(trial) => {
-                Check::of("live", trial.live(site, crate::plugin::is_installed(&config)), "mend the failures above")
-            }
-            None => Check::new("live", Status::Skip, "not made, since it needs Codex and a trial that works", ""),
+            Some(trial) => Check::of(
+                "live",
+                trial.live(site, crate::plugin::is_installed(&config)),
+                "mend the failures above",
+            ),
+            None => Check::new(
+                "live",
+                Status::Skip,
+                "not made, since it needs Codex and a trial that works",
+                "",
+            ),
         });
     }
     checks

@@ -7,7 +7,8 @@ use super::{Answers, Check, Status};
 use crate::{Site, toml_file};
 
 const LOCKDOWN: &str = "allow_managed_hooks_only";
-const ASK_ADMINISTRATOR: &str = "ask an administrator to deploy the block that `hooks-codex install --managed` prints";
+const ASK_ADMINISTRATOR: &str =
+    "ask an administrator to deploy the block that `hooks-codex install --managed` prints";
 
 impl Answers {
     pub(super) fn is_locked_down(&self) -> bool {
@@ -16,10 +17,18 @@ impl Answers {
 
     /// A requirement wins over the user's and the project's settings.
     pub(super) fn feature_is_off(&self, name: &str) -> bool {
-        let alias = if name == "hooks" { &self.features["codex_hooks"] } else { &serde_json::Value::Null };
-        [&self.requirements["featureRequirements"][name], &self.features[name], alias]
-            .iter()
-            .find_map(|value| value.as_bool())
+        let alias = if name == "hooks" {
+            &self.features["codex_hooks"]
+        } else {
+            &serde_json::Value::Null
+        };
+        [
+            &self.requirements["featureRequirements"][name],
+            &self.features[name],
+            alias,
+        ]
+        .iter()
+        .find_map(|value| value.as_bool())
             == Some(false)
     }
 }
@@ -43,20 +52,38 @@ pub(super) fn check(site: &Site, answers: Option<&Answers>, hooks_run: bool) -> 
         });
     }
     let system = home::system_requirements();
-    let place = |in_file| if in_file { system.display().to_string() } else { "Codex's cloud or MDM policy".to_owned() };
-    checks.push(match (locks_down(&system), answers.map(Answers::is_locked_down)) {
-        (Err(error), None) => Check::fail("policy", format!("{error:#}"), "ask an administrator to mend it"),
-        (in_file, Some(true)) if hooks_run => Check::ok(
-            "policy",
-            format!("{LOCKDOWN} is set in {}, and the hooks are managed", place(in_file.unwrap_or(false))),
-        ),
-        (in_file @ Ok(true), None) | (in_file, Some(true)) => Check::fail(
-            "policy",
-            format!("lockdown: {LOCKDOWN} in {} turns user hooks off", place(in_file.unwrap_or(false))),
-            ASK_ADMINISTRATOR,
-        ),
-        _ => Check::ok("policy", "no lockdown"),
-    });
+    let place = |in_file| {
+        if in_file {
+            system.display().to_string()
+        } else {
+            "Codex's cloud or MDM policy".to_owned()
+        }
+    };
+    checks.push(
+        match (locks_down(&system), answers.map(Answers::is_locked_down)) {
+            (Err(error), None) => Check::fail(
+                "policy",
+                format!("{error:#}"),
+                "ask an administrator to mend it",
+            ),
+            (in_file, Some(true)) if hooks_run => Check::ok(
+                "policy",
+                format!(
+                    "{LOCKDOWN} is set in {}, and the hooks are managed",
+                    place(in_file.unwrap_or(false))
+                ),
+            ),
+            (in_file @ Ok(true), None) | (in_file, Some(true)) => Check::fail(
+                "policy",
+                format!(
+                    "lockdown: {LOCKDOWN} in {} turns user hooks off",
+                    place(in_file.unwrap_or(false))
+                ),
+                ASK_ADMINISTRATOR,
+            ),
+            _ => Check::ok("policy", "no lockdown"),
+        },
+    );
     // Codex 0.177.4 ignores this file, but another version may not.
     let own = site.codex_home.join("requirements.toml");
     let detail = match locks_down(&own) {
@@ -82,9 +109,12 @@ pub(super) fn check(site: &Site, answers: Option<&Answers>, hooks_run: bool) -> 
 
 fn locks_down(requirements: &std::path::Path) -> Result<bool> {
     match toml_file::read(requirements)?.get(LOCKDOWN) {
-        Some(value) => value
-            .as_bool()
-            .ok_or_else(|| anyhow::anyhow!("{LOCKDOWN} in {} must be true or false", requirements.display())),
+        Some(value) => value.as_bool().ok_or_else(|| {
+            anyhow::anyhow!(
+                "{LOCKDOWN} in {} must be true or false",
+                requirements.display()
+            )
+        }),
         None => Ok(false),
     }
 }

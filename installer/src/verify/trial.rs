@@ -32,21 +32,39 @@ impl Scratch {
     /// `commands` are in the order of `Event::ALL`.
     pub fn new(commands: &[String]) -> Result<Self> {
         let folder = tempfile::Builder::new().prefix("hooks-codex-").tempdir()?;
-        let (home, project) = (Home::at(&folder.path().join("memory")), folder.path().join("project"));
+        let (home, project) = (
+            Home::at(&folder.path().join("memory")),
+            folder.path().join("project"),
+        );
         // Its own repository, whatever the temporary folder lies in.
         files::append(&project.join(".git/HEAD"), b"ref: refs/heads/main\n")?;
         // This shows that the hooks work, not that the machine is idle.
         files::append(&home.config, b"deadline_ms = 4000\n")?;
-        Ok(Self { commands: commands.to_vec(), home, project, folder })
+        Ok(Self {
+            commands: commands.to_vec(),
+            home,
+            project,
+            folder,
+        })
     }
 
     pub fn thread(&self, id: &str) -> Thread {
-        Thread::start(&self.folder.path().join("codex"), id, &self.project, None, json!({}))
+        Thread::start(
+            &self.folder.path().join("codex"),
+            id,
+            &self.project,
+            None,
+            json!({}),
+        )
     }
 
     /// Fires one event, and returns the context that its hook injects.
     pub fn fire(&self, thread: &mut Thread, event: Event, fields: Value) -> Result<String> {
-        let (shell, flag) = if cfg!(windows) { ("cmd", "/c") } else { ("sh", "-c") };
+        let (shell, flag) = if cfg!(windows) {
+            ("cmd", "/c")
+        } else {
+            ("sh", "-c")
+        };
         let mut command = Command::new(shell);
         command
             .args([flag, &self.commands[event as usize]])
@@ -59,16 +77,22 @@ impl Scratch {
             ensure!(status.success(), "it ended with {status}");
             health::faults(&self.home)
                 .first()
-                .map_or(Ok(output), |fault| Err(anyhow::Error::msg(fault.message.clone())))
+                .map_or(Ok(output), |fault| {
+                    Err(anyhow::Error::msg(fault.message.clone()))
+                })
         };
-        let output =
-            Child::start(&mut command).and_then(run).with_context(|| format!("the {} hook failed", event.name()))?;
+        let output = Child::start(&mut command)
+            .and_then(run)
+            .with_context(|| format!("the {} hook failed", event.name()))?;
         if output.trim_ascii().is_empty() {
             return Ok(String::new());
         }
         let output: Value = serde_json::from_slice(&output)
             .with_context(|| format!("the {} hook printed what Codex rejects", event.name()))?;
-        Ok(output["hookSpecificOutput"]["additionalContext"].as_str().unwrap_or_default().to_owned())
+        Ok(output["hookSpecificOutput"]["additionalContext"]
+            .as_str()
+            .unwrap_or_default()
+            .to_owned())
     }
 
     /// A whole turn, in which `work` is what the model does. Returns what the prompt recalled.
@@ -79,9 +103,17 @@ impl Scratch {
         work: impl FnOnce(&mut Thread),
         reply: &str,
     ) -> Result<String> {
-        let recalled = self.fire(thread.start_turn(), Event::UserPromptSubmit, json!({"prompt": prompt}))?;
+        let recalled = self.fire(
+            thread.start_turn(),
+            Event::UserPromptSubmit,
+            json!({"prompt": prompt}),
+        )?;
         work(thread.prompt(prompt));
-        self.fire(thread.reply(reply), Event::Stop, json!({"last_assistant_message": reply}))?;
+        self.fire(
+            thread.reply(reply),
+            Event::Stop,
+            json!({"last_assistant_message": reply}),
+        )?;
         thread.end_turn(reply).flush()?;
         Ok(recalled)
     }
@@ -117,31 +149,54 @@ pub(super) struct Trial {
 impl Trial {
     pub fn run(commands: &[String]) -> Result<Self> {
         let (scratch, canary) = (Scratch::new(commands)?, format!("canary{}", capture::now()));
-        let (failure, reply) = ("error: the canary cage is missing", format!("The canary is called {canary}."));
+        let (failure, reply) = (
+            "error: the canary cage is missing",
+            format!("The canary is called {canary}."),
+        );
         let mut first = scratch.thread("first");
-        let work = |thread: &mut Thread| _ = thread.command("make", 1, failure).edit("cage.mk").command("make", 0, "");
+        let work = |thread: &mut Thread| {
+            _ = thread
+                .command("make", 1, failure)
+                .edit("cage.mk")
+                .command("make", 0, "")
+        };
         scratch.turn(&mut first, "Name the canary.", work, &reply)?;
         ensure!(
             scratch.settle() && inbox::pending(&scratch.home)?.is_empty(),
             "the Stop hook did not get the turn stored"
         );
         let mut second = scratch.thread("second");
-        let brief = scratch.fire(&mut second, Event::SessionStart, json!({"source": "startup"}))?;
-        ensure!(brief.contains(&canary), "the SessionStart hook did not recall what the Stop hook saved");
+        let brief = scratch.fire(
+            &mut second,
+            Event::SessionStart,
+            json!({"source": "startup"}),
+        )?;
+        ensure!(
+            brief.contains(&canary),
+            "the SessionStart hook did not recall what the Stop hook saved"
+        );
         let mut third = scratch.thread("third");
         let recalled = scratch.fire(
             third.start_turn(),
             Event::UserPromptSubmit,
             json!({"prompt": "What is the canary called?"}),
         )?;
-        ensure!(recalled.contains(&canary), "the UserPromptSubmit hook did not recall the saved turn");
+        ensure!(
+            recalled.contains(&canary),
+            "the UserPromptSubmit hook did not recall the saved turn"
+        );
         let tool = json!({"tool_name": "Bash", "tool_input": {"command": "make"}, "tool_response": failure});
         ensure!(
-            scratch.fire(&mut third, Event::PostToolUse, tool)?.contains("cage.mk"),
+            scratch
+                .fire(&mut third, Event::PostToolUse, tool)?
+                .contains("cage.mk"),
             "the PostToolUse hook did not recall a fix"
         );
         scratch.fire(&mut third, Event::PreCompact, json!({"trigger": "manual"}))?;
-        ensure!(scratch.settle(), "the PreCompact hook did not store what was pending");
+        ensure!(
+            scratch.settle(),
+            "the PreCompact hook did not store what was pending"
+        );
         // The live turn should find the first session as the latest.
         scratch.turn(&mut first, "Name the canary again.", |_| (), &reply)?;
         Ok(Self { scratch, canary })
@@ -152,19 +207,29 @@ impl Trial {
         let model = ScriptedModel::start()?;
         let mut codex = site.codex()?;
         // With plugins on, Codex syncs a marketplace from the internet.
-        let settings =
-            model.settings().into_iter().chain((!needs_plugins).then(|| "features.plugins=false".to_owned()));
+        let settings = model
+            .settings()
+            .into_iter()
+            .chain((!needs_plugins).then(|| "features.plugins=false".to_owned()));
         codex.args(settings.flat_map(|setting| ["-c".to_owned(), setting]));
-        codex.env(HOME_VARIABLE, &self.scratch.home.data).env("NO_PROXY", "127.0.0.1").env("no_proxy", "127.0.0.1");
+        codex
+            .env(HOME_VARIABLE, &self.scratch.home.data)
+            .env("NO_PROXY", "127.0.0.1")
+            .env("no_proxy", "127.0.0.1");
         let mut server = AppServer::start(&mut codex)?;
-        let thread =
-            json!({"cwd": self.scratch.project, "ephemeral": true, "sandbox": "read-only", "approvalPolicy": "never"});
+        let thread = json!({"cwd": self.scratch.project, "ephemeral": true, "sandbox": "read-only", "approvalPolicy": "never"});
         let thread = server.start_thread(thread)?;
         server.start_turn(&thread, "What is the canary called?")?;
         server.finish_turn(&thread, TURN_WAIT)?;
-        ensure!(!model.requests().is_empty(), "Codex sent no request to the loopback model");
         ensure!(
-            model.developer_messages().iter().any(|text| text.contains(&self.canary)),
+            !model.requests().is_empty(),
+            "Codex sent no request to the loopback model"
+        );
+        ensure!(
+            model
+                .developer_messages()
+                .iter()
+                .any(|text| text.contains(&self.canary)),
             "the model's request did not hold the canary from memory"
         );
         Ok("Codex ran a turn, and the model received a canary from memory".to_owned())

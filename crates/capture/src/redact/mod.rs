@@ -37,13 +37,24 @@ pub fn secrets(text: &str, extra: Vec<Range<usize>>) -> Cow<'_, str> {
         for literal in text::phrases(rule.literals).filter(|literal| pairs.may_hold(literal)) {
             let mut done = 0;
             for at in memmem::find_iter(haystack.as_bytes(), literal) {
-                let (before, rest) = (text::tail(&text[..at], WINDOW / 4), text::head(&text[at..], WINDOW));
-                let hit = Hit { before, rest, literal };
-                let Some(secret) = (at >= done).then(|| (rule.find)(&hit)).flatten() else { continue };
+                let (before, rest) = (
+                    text::tail(&text[..at], WINDOW / 4),
+                    text::head(&text[at..], WINDOW),
+                );
+                let hit = Hit {
+                    before,
+                    rest,
+                    literal,
+                };
+                let Some(secret) = (at >= done).then(|| (rule.find)(&hit)).flatten() else {
+                    continue;
+                };
                 let start = secret.as_ptr().addr() - text.as_ptr().addr();
                 done = start + secret.len();
                 if done == at + rest.len() {
-                    done += text[done..].find(|c: char| c.is_whitespace() || c == '"').unwrap_or(text.len() - done);
+                    done += text[done..]
+                        .find(|c: char| c.is_whitespace() || c == '"')
+                        .unwrap_or(text.len() - done);
                 }
                 ranges.push(start..done);
             }
@@ -67,7 +78,10 @@ impl Pairs {
 
     fn may_hold(&self, literal: &str) -> bool {
         let slot = |byte: u8| Self::slot(byte.to_ascii_lowercase());
-        literal.as_bytes().windows(2).all(|pair| self.0[slot(pair[0])] >> slot(pair[1]) & 1 == 1)
+        literal
+            .as_bytes()
+            .windows(2)
+            .all(|pair| self.0[slot(pair[0])] >> slot(pair[1]) & 1 == 1)
     }
 
     fn slot(byte: u8) -> usize {
@@ -81,7 +95,9 @@ fn private_sections(text: &str) -> Vec<Range<usize>> {
     for at in memchr_iter(b'<', text.as_bytes()) {
         let rest = &text.as_bytes()[at + 1..];
         let name = rest.strip_prefix(b"/").unwrap_or(rest);
-        let Some((_, after)) = name.split_at_checked(7).filter(|(name, _)| name.eq_ignore_ascii_case(b"private"))
+        let Some((_, after)) = name
+            .split_at_checked(7)
+            .filter(|(name, _)| name.eq_ignore_ascii_case(b"private"))
         else {
             continue;
         };
@@ -89,10 +105,16 @@ fn private_sections(text: &str) -> Vec<Range<usize>> {
         // `<private key>` is a placeholder; `<private reason="x">` is the tag.
         let is_tag = |close: &usize| {
             let attributes = &after[..*close];
-            attributes.trim_ascii().is_empty() || (attributes[0] == b' ' && attributes.contains(&b'='))
+            attributes.trim_ascii().is_empty()
+                || (attributes[0] == b' ' && attributes.contains(&b'='))
         };
-        let Some(close) = close.filter(is_tag) else { continue };
-        let word_before = text::tail(&text[..at], 40).rsplit(|c: char| !c.is_alphanumeric()).next().unwrap_or_default();
+        let Some(close) = close.filter(is_tag) else {
+            continue;
+        };
+        let word_before = text::tail(&text[..at], 40)
+            .rsplit(|c: char| !c.is_alphanumeric())
+            .next()
+            .unwrap_or_default();
         // A type such as `PKey<Private>`.
         if rest.starts_with(b"Private>")
             && word_before.starts_with(char::is_uppercase)
@@ -115,10 +137,15 @@ fn private_sections(text: &str) -> Vec<Range<usize>> {
 fn key_blocks(text: &str) -> Vec<Range<usize>> {
     let mut ranges: Vec<Range<usize>> = Vec::new();
     let mut ends = memmem::find_iter(text.as_bytes(), "-----END ").peekable();
-    let label_end = |from: usize| text::head(&text[from..], 80).find("-----").map(|length| from + length + 5);
+    let label_end = |from: usize| {
+        text::head(&text[from..], 80)
+            .find("-----")
+            .map(|length| from + length + 5)
+    };
     for start in memmem::find_iter(text.as_bytes(), "-----BEGIN ") {
         let inside = ranges.last().is_some_and(|last| start < last.end);
-        let body = label_end(start + 5).filter(|body| !inside && text[start..*body].contains("PRIVATE KEY"));
+        let body = label_end(start + 5)
+            .filter(|body| !inside && text[start..*body].contains("PRIVATE KEY"));
         let Some(body) = body else { continue };
         while ends.next_if(|end| *end < body).is_some() {}
         if let Some(&end) = ends.peek() {
@@ -127,9 +154,15 @@ fn key_blocks(text: &str) -> Vec<Range<usize>> {
         }
         // Cut off before its end line: take the words that look like key material.
         let material = |word: &&str| {
-            word.trim().is_empty() || word.len() > 16 || text::mentions(word, "=|Proc-Type|DEK-Info|ENCRYPTED")
+            word.trim().is_empty()
+                || word.len() > 16
+                || text::mentions(word, "=|Proc-Type|DEK-Info|ENCRYPTED")
         };
-        let length: usize = text[body..].split_inclusive(char::is_whitespace).take_while(material).map(str::len).sum();
+        let length: usize = text[body..]
+            .split_inclusive(char::is_whitespace)
+            .take_while(material)
+            .map(str::len)
+            .sum();
         let key = text[body..body + length].trim_end();
         ranges.extend((!key.is_empty()).then_some(start..body + key.len()));
     }

@@ -32,7 +32,9 @@ impl<'a> Hit<'a> {
     /// The end of an escape, as in `\nsk-` or `%3Dsk-`, also starts a word.
     fn starts_word(&self) -> bool {
         let last = |count: usize| self.before.bytes().nth_back(count);
-        !last(0).is_some_and(|byte| byte.is_ascii_alphanumeric()) || last(1) == Some(b'\\') || last(2) == Some(b'%')
+        !last(0).is_some_and(|byte| byte.is_ascii_alphanumeric())
+            || last(1) == Some(b'\\')
+            || last(2) == Some(b'%')
     }
 }
 
@@ -138,7 +140,13 @@ pub const RULES: &[Rule] = &[
         literals: " as the password| as my password| as password| as the passphrase",
         match_case: false,
         find: |hit| {
-            Some(hit.before.rsplit(' ').next()?.trim_matches(['"', '\'', '`'])).filter(|word| is_lone_secret(word))
+            Some(
+                hit.before
+                    .rsplit(' ')
+                    .next()?
+                    .trim_matches(['"', '\'', '`']),
+            )
+            .filter(|word| is_lone_secret(word))
         },
         samples: "use «k8Jd3Hs9» as the password\nuse «Bcrypt4Ever» as the password",
         counter_samples: "use the token as the password\nuse argon2id as the password hash\nmark testLogin2 as passed",
@@ -155,50 +163,77 @@ pub const RULES: &[Rule] = &[
 
 /// The leading letters, digits and `extra` characters.
 pub fn run<'a>(text: &'a str, extra: &str) -> &'a str {
-    let end = text.bytes().position(|byte| !byte.is_ascii_alphanumeric() && !extra.as_bytes().contains(&byte));
+    let end = text
+        .bytes()
+        .position(|byte| !byte.is_ascii_alphanumeric() && !extra.as_bytes().contains(&byte));
     &text[..end.unwrap_or(text.len())]
 }
 
 fn provider_key<'a>(hit: &Hit<'a>) -> Option<&'a str> {
-    let key = run(hit.rest, if hit.literal.ends_with('.') { "_-." } else { "_-" }).trim_end_matches('.');
+    let key = run(
+        hit.rest,
+        if hit.literal.ends_with('.') {
+            "_-."
+        } else {
+            "_-"
+        },
+    )
+    .trim_end_matches('.');
     let body = key.get(hit.literal.len()..)?;
     let digits = body.bytes().filter(u8::is_ascii_digit).count();
-    let random = body.split(['_', '-', '.']).any(|part| part.len() >= 16) || (body.len() >= 16 && digits >= 4);
+    let random = body.split(['_', '-', '.']).any(|part| part.len() >= 16)
+        || (body.len() >= 16 && digits >= 4);
     (hit.starts_word() && random).then_some(key)
 }
 
 fn jwt<'a>(hit: &Hit<'a>) -> Option<&'a str> {
     let token = run(hit.rest, "_-.=").trim_end_matches('.');
-    (hit.starts_word() && token.len() >= 20 && (token.contains('.') || token.len() > 200)).then_some(token)
+    (hit.starts_word() && token.len() >= 20 && (token.contains('.') || token.len() > 200))
+        .then_some(token)
 }
 
 fn url_credentials<'a>(hit: &Hit<'a>) -> Option<&'a str> {
-    let url = hit.after().split(|c: char| c.is_whitespace() || c == '"').next()?;
+    let url = hit
+        .after()
+        .split(|c: char| c.is_whitespace() || c == '"')
+        .next()?;
     // Passwords are often pasted unescaped, so the last @ that does not start a path segment ends one.
-    let (end, _) = url.rmatch_indices('@').find(|(at, _)| !url[..*at].ends_with('/') && !url[..*at].contains("://"))?;
+    let (end, _) = url
+        .rmatch_indices('@')
+        .find(|(at, _)| !url[..*at].ends_with('/') && !url[..*at].contains("://"))?;
     let userinfo = &url[..end];
     match userinfo.split_once(':') {
         Some((user, password)) => {
-            let is_port = password.split_once(['/', '?']).is_some_and(|(port, _)| port.parse::<u16>().is_ok());
-            let token_as_user = user.len() >= 20 && listed("x-oauth-basic x", password) || password.is_empty();
-            (!user.contains('/') && !is_port && !is_placeholder(password)).then_some(if token_as_user {
-                user
-            } else {
-                password
-            })
+            let is_port = password
+                .split_once(['/', '?'])
+                .is_some_and(|(port, _)| port.parse::<u16>().is_ok());
+            let token_as_user =
+                user.len() >= 20 && listed("x-oauth-basic x", password) || password.is_empty();
+            (!user.contains('/') && !is_port && !is_placeholder(password))
+                .then_some(if token_as_user { user } else { password })
         }
-        None => (userinfo.len() >= 20 && !userinfo.contains('/') && !is_placeholder(userinfo)).then_some(userinfo),
+        None => (userinfo.len() >= 20 && !userinfo.contains('/') && !is_placeholder(userinfo))
+            .then_some(userinfo),
     }
 }
 
 fn header<'a>(hit: &Hit<'a>) -> Option<&'a str> {
     let token = |text: &'a str| Some(run(text, "_-.~+/=:").trim_end_matches(['.', ':']));
-    let is_word = |token: &str| token.bytes().skip(1).all(|byte| byte.is_ascii_lowercase() || byte == b'-');
+    let is_word = |token: &str| {
+        token
+            .bytes()
+            .skip(1)
+            .all(|byte| byte.is_ascii_lowercase() || byte == b'-')
+    };
     if hit.literal == "bearer " {
-        return token(hit.after())
-            .filter(|token| token.len() >= 8 && (!is_word(token) || token.len() >= 20) && !is_placeholder(token));
+        return token(hit.after()).filter(|token| {
+            token.len() >= 8 && (!is_word(token) || token.len() >= 20) && !is_placeholder(token)
+        });
     }
-    let field = hit.after().trim_start_matches(['"', '\'', '\\']).strip_prefix([':', '='])?;
+    let field = hit
+        .after()
+        .trim_start_matches(['"', '\'', '\\'])
+        .strip_prefix([':', '='])?;
     let field = field.trim_start_matches([' ', '"', '\'', '\\']);
     if hit.literal == "cookie" {
         let cookies = field.split(['\n', '\r', '"', '\'']).next()?;
@@ -208,7 +243,10 @@ fn header<'a>(hit: &Hit<'a>) -> Option<&'a str> {
             .filter(|_| cookies.contains(';') || !cookies.starts_with("SameSite="));
     }
     let scheme = run(field, "-");
-    if listed("bearer basic token apikey api-key negotiate ntlm bot", &scheme.to_ascii_lowercase()) {
+    if listed(
+        "bearer basic token apikey api-key negotiate ntlm bot",
+        &scheme.to_ascii_lowercase(),
+    ) {
         let secret = token(field[scheme.len()..].trim_start_matches(' '))?;
         return (secret.len() >= 6 && !is_placeholder(secret)).then_some(secret);
     }
@@ -217,14 +255,40 @@ fn header<'a>(hit: &Hit<'a>) -> Option<&'a str> {
 
 /// Places where a database or a client takes a password without naming it.
 fn login<'a>(hit: &Hit<'a>) -> Option<&'a str> {
-    let quoted = |text: &'a str| value(text.trim_start()).filter(|(_, quoted)| *quoted).map(|(inner, _)| inner);
+    let quoted = |text: &'a str| {
+        value(text.trim_start())
+            .filter(|(_, quoted)| *quoted)
+            .map(|(inner, _)| inner)
+    };
     let secret = match hit.literal {
-        "@tcp(" => hit.before.rsplit([' ', '\n', '"', '\'']).next()?.split_once(':')?.1,
-        "jdbc:oracle:" | "sqlplus " => hit.after().split_whitespace().next()?.rsplit_once('@')?.0.split_once('/')?.1,
+        "@tcp(" => {
+            hit.before
+                .rsplit([' ', '\n', '"', '\''])
+                .next()?
+                .split_once(':')?
+                .1
+        }
+        "jdbc:oracle:" | "sqlplus " => {
+            hit.after()
+                .split_whitespace()
+                .next()?
+                .rsplit_once('@')?
+                .0
+                .split_once('/')?
+                .1
+        }
         "identified by " => quoted(hit.after())?,
         "sudo -s" if !hit.before.ends_with("| ") => return None,
         "--password-stdin" | "sudo -s" => {
-            value(hit.before.lines().next_back()?.rsplit_once("echo ")?.1.trim_start_matches("-n "))?.0
+            value(
+                hit.before
+                    .lines()
+                    .next_back()?
+                    .rsplit_once("echo ")?
+                    .1
+                    .trim_start_matches("-n "),
+            )?
+            .0
         }
         _ => quoted(hit.after().lines().next()?.split_once(',')?.1)?,
     };
@@ -242,7 +306,10 @@ fn user_and_password<'a>(hit: &Hit<'a>) -> Option<&'a str> {
 
 /// Flags that carry a password only for certain programs.
 fn short_flag<'a>(hit: &Hit<'a>) -> Option<&'a str> {
-    let command = hit.before.rsplit(['\n', '|', ';', '&']).find(|part| !part.is_empty())?;
+    let command = hit
+        .before
+        .rsplit(['\n', '|', ';', '&'])
+        .find(|part| !part.is_empty())?;
     let word = |text: &'a str| match value(text)? {
         (inner, true) => text.get(..inner.len() + 2),
         (bare, false) => Some(bare),
@@ -253,15 +320,27 @@ fn short_flag<'a>(hit: &Hit<'a>) -> Option<&'a str> {
             word(hit.after().trim_start_matches(' '))
         }
         " -P " if mentions(command, "sqlcmd|mosquitto|bcp ") => word(hit.after()),
-        " -w " if mentions(command, "ldapsearch|ldapadd|ldapmodify|ldapdelete|ldapwhoami") => word(hit.after()),
+        " -w "
+            if mentions(
+                command,
+                "ldapsearch|ldapadd|ldapmodify|ldapdelete|ldapwhoami",
+            ) =>
+        {
+            word(hit.after())
+        }
         " -b " | " --cookie " if command.contains("curl") => {
             Some(value(hit.after())?.0).filter(|cookies| cookies.contains('='))
         }
         " -a " if command.contains("redis-cli") => word(hit.after()),
-        " -u" | " --user " if mentions(hit.before, "curl|wget") => {
-            Some(value(hit.after().trim_start_matches(' '))?.0.split_once(':')?.1)
-        }
+        " -u" | " --user " if mentions(hit.before, "curl|wget") => Some(
+            value(hit.after().trim_start_matches(' '))?
+                .0
+                .split_once(':')?
+                .1,
+        ),
         _ => None,
     };
-    secret.filter(|secret| !is_placeholder(secret.trim_matches(['"', '\''])) && after_any(secret, "-").is_none())
+    secret.filter(|secret| {
+        !is_placeholder(secret.trim_matches(['"', '\''])) && after_any(secret, "-").is_none()
+    })
 }

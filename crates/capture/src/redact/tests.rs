@@ -10,19 +10,41 @@ fn redact(text: &str) -> String {
 /// A sample as typed, and as it should be stored.
 fn expand(sample: &str) -> (String, String) {
     let sample = sample.replace('¦', "");
-    let stored = sample.split(['«', '»']).step_by(2).collect::<Vec<_>>().join(MARK);
+    let stored = sample
+        .split(['«', '»'])
+        .step_by(2)
+        .collect::<Vec<_>>()
+        .join(MARK);
     (sample.replace(['«', '»'], ""), stored)
 }
 
 fn samples() -> Vec<(String, String)> {
-    RULES.iter().flat_map(|rule| rule.samples.lines()).map(expand).collect()
+    RULES
+        .iter()
+        .flat_map(|rule| rule.samples.lines())
+        .map(expand)
+        .collect()
 }
 
 #[test]
 fn every_rule_redacts_its_samples_and_leaves_its_counter_samples() {
-    let kept = RULES.iter().flat_map(|rule| rule.counter_samples.lines()).map(expand);
-    let wrong: Vec<_> = samples().into_iter().chain(kept).filter(|(typed, stored)| redact(typed) != *stored).collect();
-    assert!(wrong.is_empty(), "{:#?}", wrong.iter().map(|(typed, _)| (typed, redact(typed))).collect::<Vec<_>>());
+    let kept = RULES
+        .iter()
+        .flat_map(|rule| rule.counter_samples.lines())
+        .map(expand);
+    let wrong: Vec<_> = samples()
+        .into_iter()
+        .chain(kept)
+        .filter(|(typed, stored)| redact(typed) != *stored)
+        .collect();
+    assert!(
+        wrong.is_empty(),
+        "{:#?}",
+        wrong
+            .iter()
+            .map(|(typed, _)| (typed, redact(typed)))
+            .collect::<Vec<_>>()
+    );
 }
 
 #[test]
@@ -47,7 +69,10 @@ fn secrets_that_span_lines_go_whole() {
 
 #[test]
 fn a_secret_longer_than_the_window_goes_whole() {
-    assert_eq!(redact(&format!("TOKEN={} next", "a1".repeat(WINDOW))), format!("TOKEN={MARK} next"));
+    assert_eq!(
+        redact(&format!("TOKEN={} next", "a1".repeat(WINDOW))),
+        format!("TOKEN={MARK} next")
+    );
 }
 
 proptest! {

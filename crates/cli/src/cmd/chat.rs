@@ -68,13 +68,21 @@ struct Name {
 impl Chat {
     pub fn run(self, home: &Home, out: &mut Out) -> Result<()> {
         let mut messages = Vec::new();
-        let (text, data) = match Host::new(home).and_then(|host| self.action.run(&host, home, &mut messages)) {
-            Err(error) if self.json => {
-                return out.json(&json!({"error": format!("{error:#}"), "messages": messages})).and(Err(error));
-            }
-            Err(error) => return messages.iter().try_for_each(|message| out.say(message)).and(Err(error)),
-            Ok(done) => done,
-        };
+        let (text, data) =
+            match Host::new(home).and_then(|host| self.action.run(&host, home, &mut messages)) {
+                Err(error) if self.json => {
+                    return out
+                        .json(&json!({"error": format!("{error:#}"), "messages": messages}))
+                        .and(Err(error));
+                }
+                Err(error) => {
+                    return messages
+                        .iter()
+                        .try_for_each(|message| out.say(message))
+                        .and(Err(error));
+                }
+                Ok(done) => done,
+            };
         match (self.json, text.is_empty()) {
             (true, _) => out.json(&data),
             (false, true) => Ok(()),
@@ -85,9 +93,15 @@ impl Chat {
 
 impl Action {
     /// What to print, as text and as JSON.
-    fn run(self, host: &Host, home: &Home, messages: &mut Vec<String>) -> Result<(String, serde_json::Value)> {
+    fn run(
+        self,
+        host: &Host,
+        home: &Home,
+        messages: &mut Vec<String>,
+    ) -> Result<(String, serde_json::Value)> {
         let chat = |name: &str| chat::Chat::new(host, name);
-        let with_status = |name: &str, text: &str| Ok((text.to_owned(), json!(chat(name).status()?)));
+        let with_status =
+            |name: &str, text: &str| Ok((text.to_owned(), json!(chat(name).status()?)));
         match self {
             Self::Send { name, prompt } => {
                 chat(&name).send(&prompt, messages)?;
@@ -100,18 +114,23 @@ impl Action {
             Self::Heartbeat { name, prompt } => {
                 // A store that cannot be read is no reason to skip the heartbeat.
                 let brief = |cwd: &Path| {
-                    Here::at(home, Project::of(cwd)).and_then(|here| super::recall::preview(home, &here.place, None))
+                    Here::at(home, Project::of(cwd))
+                        .and_then(|here| super::recall::preview(home, &here.place, None))
                 };
-                let heartbeat = chat(&name)
-                    .heartbeat(prompt.as_deref(), |cwd| brief(cwd).map(|brief| brief.text()).unwrap_or_default())?;
+                let heartbeat = chat(&name).heartbeat(prompt.as_deref(), |cwd| {
+                    brief(cwd).map(|brief| brief.text()).unwrap_or_default()
+                })?;
                 Ok((heartbeat.text.clone(), json!(heartbeat)))
             }
             Self::Status(Name { name }) => {
                 let status = chat(&name).status()?;
-                let state = [(status.running, "running"), (status.handed_off, "handed off")]
-                    .iter()
-                    .find(|(is, _)| *is)
-                    .map_or("idle", |(_, word)| word);
+                let state = [
+                    (status.running, "running"),
+                    (status.handed_off, "handed off"),
+                ]
+                .iter()
+                .find(|(is, _)| *is)
+                .map_or("idle", |(_, word)| word);
                 Ok((
                     format!(
                         "{state}, thread {}, in {}",
@@ -121,21 +140,31 @@ impl Action {
                     json!(status),
                 ))
             }
-            Self::New { name, absolute_path } => chat(&name)
+            Self::New {
+                name,
+                absolute_path,
+            } => chat(&name)
                 .start_afresh(absolute_path)
                 .and_then(|()| with_status(&name, "The next send starts a new thread.")),
-            Self::Stop(Name { name }) => chat(&name)
-                .stop()
-                .and_then(|ran| with_status(&name, if ran { "Stopped." } else { "No turn is running." })),
-            Self::Reset(Name { name }) => {
-                chat(&name).reset().and_then(|()| with_status(&name, "Reset; the thread is kept."))
-            }
-            Self::Handoff(Name { name }) => {
-                chat(&name).hand_off().map(|command| (command.clone(), json!({"command": command})))
-            }
-            Self::Resume(Name { name }) => {
-                chat(&name).take_back().and_then(|()| with_status(&name, "Automation has the chat again."))
-            }
+            Self::Stop(Name { name }) => chat(&name).stop().and_then(|ran| {
+                with_status(
+                    &name,
+                    if ran {
+                        "Stopped."
+                    } else {
+                        "No turn is running."
+                    },
+                )
+            }),
+            Self::Reset(Name { name }) => chat(&name)
+                .reset()
+                .and_then(|()| with_status(&name, "Reset; the thread is kept.")),
+            Self::Handoff(Name { name }) => chat(&name)
+                .hand_off()
+                .map(|command| (command.clone(), json!({"command": command}))),
+            Self::Resume(Name { name }) => chat(&name)
+                .take_back()
+                .and_then(|()| with_status(&name, "Automation has the chat again.")),
         }
     }
 }

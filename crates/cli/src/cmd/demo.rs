@@ -38,7 +38,11 @@ const FIRST_SESSION: [(&str, &[Step], &str); 3] = [
         &[
             Step::Edit("src/limiter.ts"),
             Step::Edit("src/login.ts"),
-            Step::Run("pnpm test limiter", 1, "AssertionError: expected 200 to equal 429"),
+            Step::Run(
+                "pnpm test limiter",
+                1,
+                "AssertionError: expected 200 to equal 429",
+            ),
         ],
         "The limiter is wired in, but the burst test still fails.",
     ),
@@ -50,32 +54,63 @@ impl Demo {
         entry::check_executables(&folder)?;
         let groups = entry::groups(&folder, entry::DEFAULT_TIMEOUT)?;
         let scratch = Scratch::new(
-            &groups.iter().map(|group| group.hooks[0].effective_command().to_owned()).collect::<Vec<_>>(),
+            &groups
+                .iter()
+                .map(|group| group.hooks[0].effective_command().to_owned())
+                .collect::<Vec<_>>(),
         )?;
 
         out.painted(&out.paint(Style::Bold, "Session 1"))?;
         let mut first = scratch.thread("demo-1");
-        scratch.fire(&mut first, Event::SessionStart, json!({"source": "startup"}))?;
+        scratch.fire(
+            &mut first,
+            Event::SessionStart,
+            json!({"source": "startup"}),
+        )?;
         for (prompt, steps, reply) in FIRST_SESSION {
             out.say(format_args!("  you:   {prompt}"))?;
-            steps.iter().try_for_each(|step| out.painted(&out.paint(Style::Dim, &step.describe())))?;
-            scratch.turn(&mut first, prompt, |thread| steps.iter().for_each(|step| step.play(thread)), reply)?;
+            steps
+                .iter()
+                .try_for_each(|step| out.painted(&out.paint(Style::Dim, &step.describe())))?;
+            scratch.turn(
+                &mut first,
+                prompt,
+                |thread| steps.iter().for_each(|step| step.play(thread)),
+                reply,
+            )?;
             out.say(format_args!("  codex: {reply}"))?;
         }
 
         out.painted(&out.paint(Style::Bold, "\nSession 2 starts, and the model is told:"))?;
         let mut second = scratch.thread("demo-2");
-        let brief = scratch.fire(&mut second, Event::SessionStart, json!({"source": "startup"}))?;
+        let brief = scratch.fire(
+            &mut second,
+            Event::SessionStart,
+            json!({"source": "startup"}),
+        )?;
         out.painted(&out.paint(Style::Green, &brief))?;
 
         let prompt = "Which header does a blocked client get?";
-        out.painted(&out.paint(Style::Bold, &format!("\nYou ask \"{prompt}\", and it is told:")))?;
-        let recalled = scratch.fire(second.start_turn(), Event::UserPromptSubmit, json!({"prompt": prompt}))?;
+        out.painted(&out.paint(
+            Style::Bold,
+            &format!("\nYou ask \"{prompt}\", and it is told:"),
+        ))?;
+        let recalled = scratch.fire(
+            second.start_turn(),
+            Event::UserPromptSubmit,
+            json!({"prompt": prompt}),
+        )?;
         out.painted(&out.paint(Style::Green, &recalled))?;
 
-        out.painted(&out.paint(Style::Bold, &format!("\n`pnpm test` prints \"{NO_REDIS}\", and it is told:")))?;
+        out.painted(&out.paint(
+            Style::Bold,
+            &format!("\n`pnpm test` prints \"{NO_REDIS}\", and it is told:"),
+        ))?;
         let failure = json!({"tool_name": "Bash", "tool_input": {"command": "pnpm test"}, "tool_response": NO_REDIS});
-        out.painted(&out.paint(Style::Green, &scratch.fire(&mut second, Event::PostToolUse, failure)?))?;
+        out.painted(&out.paint(
+            Style::Green,
+            &scratch.fire(&mut second, Event::PostToolUse, failure)?,
+        ))?;
         scratch.fire(&mut second, Event::Stop, json!({}))?;
         out.say("\nThe scratch folder is deleted now. To give Codex this memory, run `hooks-codex install`.")
     }

@@ -31,7 +31,11 @@ impl Export {
     pub fn run(self, home: &Home, out: &mut Out) -> Result<()> {
         let here = Here::open(home)?;
         let markdown = self.format == Format::Markdown;
-        for project in if self.all_projects { here.store.projects()? } else { Vec::from_iter(here.project()?) } {
+        for project in if self.all_projects {
+            here.store.projects()?
+        } else {
+            Vec::from_iter(here.project()?)
+        } {
             if markdown {
                 out.say(format_args!("# {}\n", literal(&project.id)))?;
             }
@@ -39,10 +43,18 @@ impl Export {
             sessions.sort_by(|a, b| (a.started, &a.id).cmp(&(b.started, &b.id)));
             for session in sessions {
                 if markdown {
-                    out.say(format_args!("## {}, session {}\n", time::date(session.started), literal(&session.id)))?;
+                    out.say(format_args!(
+                        "## {}, session {}\n",
+                        time::date(session.started),
+                        literal(&session.id)
+                    ))?;
                 }
                 for (_, frame) in here.store.timeline(&project, session.key)? {
-                    if markdown { write_markdown(out, &frame)? } else { out.json(&frame.with_summary())? }
+                    if markdown {
+                        write_markdown(out, &frame)?
+                    } else {
+                        out.json(&frame.with_summary())?
+                    }
                 }
             }
         }
@@ -55,7 +67,11 @@ fn write_markdown(out: &mut Out, frame: &Frame) -> Result<()> {
     let body = text::printable(&frame.text);
     let fence = "`".repeat(longest_ticks(&body).max(2) + 1);
     let origin = frame.origin();
-    let origin = if origin.is_empty() { origin } else { format!(", {}", literal(&origin)) };
+    let origin = if origin.is_empty() {
+        origin
+    } else {
+        format!(", {}", literal(&origin))
+    };
     out.say(format_args!(
         "**{}**, {}, `{}`{origin}\n\n{fence}text\n{body}\n{fence}\n",
         frame.kind.name(),

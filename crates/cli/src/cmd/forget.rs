@@ -29,7 +29,12 @@ pub struct Forget {
     #[arg(long, group = "target")]
     project: bool,
     /// Every frame of this project that contains this text, in any letter case
-    #[arg(long, group = "target", value_name = "TEXT", allow_hyphen_values = true)]
+    #[arg(
+        long,
+        group = "target",
+        value_name = "TEXT",
+        allow_hyphen_values = true
+    )]
     matching: Option<String>,
     /// With --matching, look in every project
     #[arg(long, conflicts_with_all = ["ids", "session", "project"])]
@@ -44,9 +49,13 @@ impl Forget {
         let here = Here::open(home)?;
         let target = match (self.session, self.matching) {
             (Some(session), _) => Target::Session(session),
-            (_, Some(text)) => {
-                Target::Matching(text, here.scope(self.all_projects)?.into_iter().map(|project| project.id).collect())
-            }
+            (_, Some(text)) => Target::Matching(
+                text,
+                here.scope(self.all_projects)?
+                    .into_iter()
+                    .map(|project| project.id)
+                    .collect(),
+            ),
             _ if self.project => Target::Project(here.place.id.clone()),
             _ => Target::Ids(self.ids),
         };
@@ -60,32 +69,52 @@ impl Forget {
             out.quote(&text::clip(&text::one_line(&frame.text), 160))?;
         }
         if plan.frames.len() > FRAMES_SHOWN {
-            out.say(format_args!("and {} more", plan.frames.len() - FRAMES_SHOWN))?;
+            out.say(format_args!(
+                "and {} more",
+                plan.frames.len() - FRAMES_SHOWN
+            ))?;
         }
         for rule in &plan.rules {
             out.say(format_args!("{}  rule, cut out of its prompt", rule.id))?;
             out.quote(&rule.text)?;
         }
         plan.set_aside.iter().try_for_each(|path| {
-            out.say(format_args!("{} cannot be scrubbed, and is deleted whole", path.display()))
+            out.say(format_args!(
+                "{} cannot be scrubbed, and is deleted whole",
+                path.display()
+            ))
         })?;
-        let what = count(plan.frames.len() + plan.held.len() + plan.rules.len(), "frame");
+        let what = count(
+            plan.frames.len() + plan.held.len() + plan.rules.len(),
+            "frame",
+        );
         if !self.yes {
             out.confirm(&format!("Forget {what}?"))?;
         }
         Writer::run(home, |writer| writer.forget(&plan))?;
-        out.say(format_args!("Forgot {what}. Codex's own rollouts keep their copy, but no import brings it back."))?;
+        out.say(format_args!(
+            "Forgot {what}. Codex's own rollouts keep their copy, but no import brings it back."
+        ))?;
         let settings = Settings::load(home)?;
         let is_teammates = |frame: &Frame| frame.details.author.is_some();
         let any_own = !(plan.rules.is_empty() && plan.frames.values().all(is_teammates));
         let elsewhere = [
-            (settings.hive_mind.cli_path.is_some(), "hive-mind keeps its copy of what was forwarded."),
-            (plan.frames.values().any(is_teammates), "A teammate's frames are forgotten only on this machine."),
+            (
+                settings.hive_mind.cli_path.is_some(),
+                "hive-mind keeps its copy of what was forwarded.",
+            ),
+            (
+                plan.frames.values().any(is_teammates),
+                "A teammate's frames are forgotten only on this machine.",
+            ),
             (
                 !settings.sync.remote.is_empty() && any_own,
                 "Run `hooks-codex sync` to forget it on the remote and your other machines. A git host may keep old data.",
             ),
         ];
-        elsewhere.iter().filter(|(applies, _)| *applies).try_for_each(|(_, note)| out.say(note))
+        elsewhere
+            .iter()
+            .filter(|(applies, _)| *applies)
+            .try_for_each(|(_, note)| out.say(note))
     }
 }

@@ -29,6 +29,9 @@ impl Forward {
             hive::forward::begin(home, true)?;
         }
         let sent = health::track(home, hive::PART, hive::forward::run(&cli))?;
-        out.say(format_args!("Made {} to hive-mind; nothing is waiting.", count(sent, "call")))
+        out.say(format_args!(
+            "Made {} to hive-mind; nothing is waiting.",
+            count(sent, "call")
+        ))
     }
 }

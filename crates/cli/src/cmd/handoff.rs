@@ -24,15 +24,26 @@ pub struct Handoff {
 impl Handoff {
     pub fn run(self, home: &Home, out: &mut Out) -> Result<()> {
         let here = Here::open(home)?;
-        let project = here.project()?.context("this project has no sessions yet")?;
+        let project = here
+            .project()?
+            .context("this project has no sessions yet")?;
         let mut frames = Vec::new();
         if self.query.is_empty() {
             for session in here.store.sessions(&project, CANDIDATES)? {
-                frames.extend(here.store.frame_at(&project, &session, session.progress.outcome.or(Some(0)))?);
+                frames.extend(here.store.frame_at(
+                    &project,
+                    &session,
+                    session.progress.outcome.or(Some(0)),
+                )?);
             }
         } else {
-            let hits =
-                search(&here.store, &[project], &Query::new(&self.query.join(" ")), &Filter::default(), CANDIDATES)?;
+            let hits = search(
+                &here.store,
+                &[project],
+                &Query::new(&self.query.join(" ")),
+                &Filter::default(),
+                CANDIDATES,
+            )?;
             frames.extend(hits.into_iter().map(|hit| hit.frame));
         }
         // Codex can resume only a thread that ran on this machine.
@@ -41,9 +52,17 @@ impl Handoff {
                 && frame.details.machine.is_none()
                 && !frame.session.is_empty()
         };
-        let session = frames.into_iter().find(resumable).context("no session of this project matches")?.session;
+        let session = frames
+            .into_iter()
+            .find(resumable)
+            .context("no session of this project matches")?
+            .session;
         let separator = if session.starts_with('-') { "-- " } else { "" };
         let command = format!("codex resume {separator}{}", shlex::try_quote(&session)?);
-        if self.json { out.json(&json!({"session": session, "command": command})) } else { out.say(command) }
+        if self.json {
+            out.json(&json!({"session": session, "command": command}))
+        } else {
+            out.say(command)
+        }
     }
 }

@@ -44,8 +44,12 @@ pub struct Install {
 
 impl Install {
     pub fn run(self, home: &Home, out: &mut Out) -> Result<()> {
-        let options =
-            Options { hooks_dir: self.hooks_dir, timeout: self.hook_timeout, mcp: self.mcp, plugin: self.plugin };
+        let options = Options {
+            hooks_dir: self.hooks_dir,
+            timeout: self.hook_timeout,
+            mcp: self.mcp,
+            plugin: self.plugin,
+        };
         if self.managed {
             return Ok(write!(out, "{}", install::managed(&options)?)?);
         }
@@ -53,15 +57,18 @@ impl Install {
         let given = self.cli_path.as_deref().map(hive::locate).transpose()?;
         if self.dry_run {
             out.say(Plan::new(&site, &options)?.describe().trim_end())?;
-            return given
-                .map_or(Ok(()), |(program, _)| out.say(format_args!("Would send memory to {}.", program.display())));
+            return given.map_or(Ok(()), |(program, _)| {
+                out.say(format_args!("Would send memory to {}.", program.display()))
+            });
         }
         // Saved first: once its entries are gone, the Node package's path could not be found again.
-        let (plan, notes) =
-            install::run(&site, &options, |plan| connect_hive_mind(home, given, plan.node_cli_path.as_deref(), out))?;
+        let (plan, notes) = install::run(&site, &options, |plan| {
+            connect_hive_mind(home, given, plan.node_cli_path.as_deref(), out)
+        })?;
         notes.iter().try_for_each(|note| out.say(note))?;
         if self.trust {
-            plan.trust().context("the hooks are installed but not trusted")?;
+            plan.trust()
+                .context("the hooks are installed but not trusted")?;
         }
         offer_import(home, &site, out)?;
         out.say(match self.trust {
@@ -78,12 +85,22 @@ fn connect_hive_mind(
     out: &mut Out,
 ) -> Result<()> {
     let is_set = Settings::load(home).is_ok_and(|settings| settings.hive_mind.cli_path.is_some());
-    let carried = carried.filter(|_| given.is_none() && !is_set).map(hive::locate).transpose();
-    let carried =
-        carried.inspect_err(|error| out::warn(&format!("{error:#}, so nothing is sent to hive-mind; pass --cli-path")));
+    let carried = carried
+        .filter(|_| given.is_none() && !is_set)
+        .map(hive::locate)
+        .transpose();
+    let carried = carried.inspect_err(|error| {
+        out::warn(&format!(
+            "{error:#}, so nothing is sent to hive-mind; pass --cli-path"
+        ))
+    });
     let Some((program, node)) = given.or(carried.unwrap_or_default()) else {
         let hint = "hive-mind-cli is on PATH. Nothing is sent to it unless you run `hooks-codex install --cli-path hive-mind-cli`.";
-        return if !is_set && which::which("hive-mind-cli").is_ok() { out.say(hint) } else { Ok(()) };
+        return if !is_set && which::which("hive-mind-cli").is_ok() {
+            out.say(hint)
+        } else {
+            Ok(())
+        };
     };
     toml_file::edit(&home.config, |config| {
         let table = toml_file::table(config.as_table_mut(), &["hive_mind"])?;
@@ -97,7 +114,10 @@ fn connect_hive_mind(
         Ok(())
     })?;
     hive::forward::begin(home, false)?;
-    out.say(format_args!("New prompts and reply summaries also go to {}.", program.display()))
+    out.say(format_args!(
+        "New prompts and reply summaries also go to {}.",
+        program.display()
+    ))
 }
 
 fn offer_import(home: &Home, site: &Site, out: &mut Out) -> Result<()> {
@@ -109,7 +129,10 @@ fn offer_import(home: &Home, site: &Site, out: &mut Out) -> Result<()> {
         "Codex has {} that `hooks-codex import` can add to memory.",
         out::count(history.len(), "earlier session")
     ))?;
-    if std::io::stdin().is_terminal() && std::io::stdout().is_terminal() && out.confirm("Import now?").is_ok() {
+    if std::io::stdin().is_terminal()
+        && std::io::stdout().is_terminal()
+        && out.confirm("Import now?").is_ok()
+    {
         Import::default().run(home, out)?;
     }
     Ok(())

@@ -34,8 +34,15 @@ impl Log {
             out::remark("This project has no sessions yet.");
         }
         for outline in outlines {
-            let state = if outline.unfinished { "  unfinished" } else { "" };
-            let (ended, branch) = (time::date_and_time(outline.ended), outline.branch.unwrap_or_default());
+            let state = if outline.unfinished {
+                "  unfinished"
+            } else {
+                ""
+            };
+            let (ended, branch) = (
+                time::date_and_time(outline.ended),
+                outline.branch.unwrap_or_default(),
+            );
             let when = format!("{ended}  {branch}{state}  {}", outline.origin);
             out.painted(&format!(
                 "{}  {}",
@@ -43,11 +50,19 @@ impl Log {
                 out.paint(Style::Dim, when.trim_end())
             ))?;
             let files = (!outline.files.is_empty()).then(|| outline.files.join(", "));
-            for (label, line) in
-                [("goal", outline.goal), ("outcome", outline.outcome), ("files", files), ("fails", outline.failure)]
-            {
-                line.map(|line| out.quote(&format!("{label}: {}", text::clip(&text::one_line(&line), 160))))
-                    .transpose()?;
+            for (label, line) in [
+                ("goal", outline.goal),
+                ("outcome", outline.outcome),
+                ("files", files),
+                ("fails", outline.failure),
+            ] {
+                line.map(|line| {
+                    out.quote(&format!(
+                        "{label}: {}",
+                        text::clip(&text::one_line(&line), 160)
+                    ))
+                })
+                .transpose()?;
             }
         }
         Ok(())

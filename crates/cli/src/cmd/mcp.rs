@@ -17,7 +17,10 @@ pub struct Mcp {
 
 impl Mcp {
     pub fn run(self) -> Result<()> {
-        let given = self.data_dir.zip(self.config).map(|(data, config)| Home { data, config });
+        let given = self
+            .data_dir
+            .zip(self.config)
+            .map(|(data, config)| Home { data, config });
         crate::mcp::memory::serve(given.map_or_else(Home::from_env, Ok)?)
     }
 }

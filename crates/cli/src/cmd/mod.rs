@@ -36,8 +36,15 @@ use crate::out::Out;
 
 /// Memory for OpenAI Codex: your rules, past decisions and where you left off
 #[derive(Parser)]
-#[command(name = "hooks-codex", version, max_term_width = 100, disable_help_subcommand = true)]
-#[command(after_help = "Examples:\n  hooks-codex demo\n  hooks-codex install --trust\n  hooks-codex search rate limit")]
+#[command(
+    name = "hooks-codex",
+    version,
+    max_term_width = 100,
+    disable_help_subcommand = true
+)]
+#[command(
+    after_help = "Examples:\n  hooks-codex demo\n  hooks-codex install --trust\n  hooks-codex search rate limit"
+)]
 pub struct Cli {
     #[command(subcommand)]
     verb: Verb,

@@ -26,6 +26,10 @@ impl Pause {
 
 impl Resume {
     pub fn run(self, home: &Home, out: &mut Out) -> Result<()> {
-        out.say(if Pauses::set(home, false)? { "Capture is on again." } else { "Capture was not paused." })
+        out.say(if Pauses::set(home, false)? {
+            "Capture is on again."
+        } else {
+            "Capture was not paused."
+        })
     }
 }

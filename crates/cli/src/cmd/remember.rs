@@ -24,8 +24,17 @@ impl Remember {
     pub fn run(self, home: &Home, out: &mut Out) -> Result<()> {
         let place = here::place()?;
         let project = if self.global { GLOBAL } else { &place.id };
-        let frame = Writer::run(home, |writer| writer.remember(&place, project, Kind::Rule, &self.text.join(" ")))?;
-        out.heading(&frame, if self.global { "in every project" } else { project })?;
+        let frame = Writer::run(home, |writer| {
+            writer.remember(&place, project, Kind::Rule, &self.text.join(" "))
+        })?;
+        out.heading(
+            &frame,
+            if self.global {
+                "in every project"
+            } else {
+                project
+            },
+        )?;
         out.quote(&frame.text)
     }
 }

@@ -12,9 +12,17 @@ pub struct Repair {}
 
 impl Repair {
     pub fn run(self, home: &Home, out: &mut Out) -> Result<()> {
-        let Some(repaired) = repair(home)? else { return out.say("The store is sound; nothing to repair.") };
-        out.say(format_args!("Set the damaged store aside as {}.", repaired.set_aside.display()))?;
-        out.say(format_args!("Salvaged {}.", count(repaired.salvaged, "frame")))?;
+        let Some(repaired) = repair(home)? else {
+            return out.say("The store is sound; nothing to repair.");
+        };
+        out.say(format_args!(
+            "Set the damaged store aside as {}.",
+            repaired.set_aside.display()
+        ))?;
+        out.say(format_args!(
+            "Salvaged {}.",
+            count(repaired.salvaged, "frame")
+        ))?;
         Import::default().run(home, out)
     }
 }

@@ -25,16 +25,27 @@ impl Rules {
             importance: Importance::Critical,
             ..frame
         };
-        let rules: Vec<_> =
-            standing::rules(&here.store, here.project()?.as_ref(), usize::MAX)?.into_iter().map(alone).collect();
+        let rules: Vec<_> = standing::rules(&here.store, here.project()?.as_ref(), usize::MAX)?
+            .into_iter()
+            .map(alone)
+            .collect();
         if self.json {
             return out.json(&rules);
         }
         if rules.is_empty() {
-            out::remark("No rules yet. Tell Codex \"from now on ...\", or run `hooks-codex remember`.");
+            out::remark(
+                "No rules yet. Tell Codex \"from now on ...\", or run `hooks-codex remember`.",
+            );
         }
         for rule in rules {
-            out.heading(&rule, if rule.project == GLOBAL { "in every project" } else { "" })?;
+            out.heading(
+                &rule,
+                if rule.project == GLOBAL {
+                    "in every project"
+                } else {
+                    ""
+                },
+            )?;
             out.quote(&rule.text)?;
         }
         Ok(())

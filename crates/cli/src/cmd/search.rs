@@ -52,12 +52,18 @@ pub struct Search {
 
 fn period(text: &str) -> Result<Range<i64>> {
     let whole = dates::extract(text, capture::now()).filter(|(_, rest)| rest.is_empty());
-    Ok(whole.context("write a date as 2026-11-04, \"4 November 2026\", \"yesterday\" or \"last week\"")?.0)
+    Ok(whole
+        .context("write a date as 2026-11-04, \"4 November 2026\", \"yesterday\" or \"last week\"")?
+        .0)
 }
 
 fn kind() -> impl TypedValueParser<Value = Kind> {
     let kinds = || Kind::ALL.into_iter().filter(|kind| kind.is_searchable());
-    let named = move |name: String| kinds().find(|kind| kind.name().eq_ignore_ascii_case(&name)).ok_or("no such kind");
+    let named = move |name: String| {
+        kinds()
+            .find(|kind| kind.name().eq_ignore_ascii_case(&name))
+            .ok_or("no such kind")
+    };
     PossibleValuesParser::new(kinds().map(Kind::name)).try_map(named)
 }
 
@@ -65,19 +71,46 @@ impl Search {
     pub fn run(self, home: &Home, out: &mut Out) -> Result<()> {
         let (here, query) = (Here::open(home)?, Query::new(&self.query.join(" ")));
         let dated = self.since.is_some() || self.until.is_some();
-        let period =
-            dated.then(|| self.since.map_or(i64::MIN, |days| days.start)..self.until.map_or(i64::MAX, |days| days.end));
-        let file = self.file.map(|file| file.trim_start_matches("./").to_owned());
-        let filter = Filter { period, kinds: self.kind, branch: self.branch, file };
-        let hits = search(&here.store, &here.scope(self.all_projects)?, &query, &filter, self.limit)?;
+        let period = dated.then(|| {
+            self.since.map_or(i64::MIN, |days| days.start)
+                ..self.until.map_or(i64::MAX, |days| days.end)
+        });
+        let file = self
+            .file
+            .map(|file| file.trim_start_matches("./").to_owned());
+        let filter = Filter {
+            period,
+            kinds: self.kind,
+            branch: self.branch,
+            file,
+        };
+        let hits = search(
+            &here.store,
+            &here.scope(self.all_projects)?,
+            &query,
+            &filter,
+            self.limit,
+        )?;
         if self.json {
-            return out.json(&hits.iter().map(|hit| hit.frame.with_summary()).collect::<Vec<_>>());
+            return out.json(
+                &hits
+                    .iter()
+                    .map(|hit| hit.frame.with_summary())
+                    .collect::<Vec<_>>(),
+            );
         }
         if hits.is_empty() {
             out::remark("Nothing matches.");
         }
         for hit in hits {
-            out.heading(&hit.frame, if self.all_projects { &hit.frame.project } else { "" })?;
+            out.heading(
+                &hit.frame,
+                if self.all_projects {
+                    &hit.frame.project
+                } else {
+                    ""
+                },
+            )?;
             let passage = text::one_line(&hit.passage(&query, PASSAGE_BYTES));
             let (mut line, mut done) = (MARGIN.to_owned(), 0);
             for found in query.matches(&passage) {

@@ -21,11 +21,22 @@ pub struct Show {
 impl Show {
     pub fn run(self, home: &Home, out: &mut Out) -> Result<()> {
         let frames = Here::open(home)?.store.resolve(self.id.trim())?;
-        ensure!(!frames.is_empty(), "no frame, rule or session has the id {}", self.id);
+        ensure!(
+            !frames.is_empty(),
+            "no frame, rule or session has the id {}",
+            self.id
+        );
         match &frames[..] {
-            [frame] if self.json && frame.session != self.id => return out.json(&frame.with_summary()),
-            _ if self.json => return out.json(&frames.iter().map(Frame::with_summary).collect::<Vec<_>>()),
-            _ => out.say(format_args!("Session {} of {}", frames[0].session, frames[0].project))?,
+            [frame] if self.json && frame.session != self.id => {
+                return out.json(&frame.with_summary());
+            }
+            _ if self.json => {
+                return out.json(&frames.iter().map(Frame::with_summary).collect::<Vec<_>>());
+            }
+            _ => out.say(format_args!(
+                "Session {} of {}",
+                frames[0].session, frames[0].project
+            ))?,
         }
         for frame in frames {
             let exit = frame.details.exit_code.map(|code| format!("exit {code}"));

@@ -59,10 +59,15 @@ impl Status {
             (_, true) => "off in this folder, which is excluded",
             _ => "on",
         };
-        let last = report.last_capture.map_or("never".to_owned(), |at| time::date_and_time(at.as_millisecond()));
-        let totals =
-            [count(report.frames, "frame"), count(report.sessions, "session"), count(report.projects, "project")]
-                .join(", ");
+        let last = report.last_capture.map_or("never".to_owned(), |at| {
+            time::date_and_time(at.as_millisecond())
+        });
+        let totals = [
+            count(report.frames, "frame"),
+            count(report.sessions, "session"),
+            count(report.projects, "project"),
+        ]
+        .join(", ");
         let mut rows = vec![
             (
                 "Project",
@@ -73,9 +78,22 @@ impl Status {
                     count(report.rules, "rule")
                 ),
             ),
-            ("Store", format!("{totals}, {} in {}", indicatif::DecimalBytes(report.store_bytes), report.data)),
+            (
+                "Store",
+                format!(
+                    "{totals}, {} in {}",
+                    indicatif::DecimalBytes(report.store_bytes),
+                    report.data
+                ),
+            ),
             ("Settings", report.settings),
-            ("Capture", format!("{capture}; last {last}; {} waiting", count(report.pending, "record"))),
+            (
+                "Capture",
+                format!(
+                    "{capture}; last {last}; {} waiting",
+                    count(report.pending, "record")
+                ),
+            ),
             (
                 "Injected",
                 format!(
@@ -86,18 +104,47 @@ impl Status {
             ),
         ];
         rows.extend(
-            report.hive_mind_backlog.map(|calls| ("Hive-mind", format!("backlog of {}", count(calls, "call")))),
+            report
+                .hive_mind_backlog
+                .map(|calls| ("Hive-mind", format!("backlog of {}", count(calls, "call")))),
         );
-        rows.extend(report.sync_remotes.into_iter().map(|remote| ("Sync", remote)));
         rows.extend(
-            (report.held > 0)
-                .then(|| ("Held", format!("{} until an extension works again", count(report.held, "frame")))),
+            report
+                .sync_remotes
+                .into_iter()
+                .map(|remote| ("Sync", remote)),
         );
-        rows.extend(report.problems.is_empty().then(|| ("Health", "ok".to_owned())));
-        rows.extend(report.problems.into_iter().map(|problem| ("Problem", problem)));
+        rows.extend((report.held > 0).then(|| {
+            (
+                "Held",
+                format!(
+                    "{} until an extension works again",
+                    count(report.held, "frame")
+                ),
+            )
+        }));
+        rows.extend(
+            report
+                .problems
+                .is_empty()
+                .then(|| ("Health", "ok".to_owned())),
+        );
+        rows.extend(
+            report
+                .problems
+                .into_iter()
+                .map(|problem| ("Problem", problem)),
+        );
         rows.extend(report.recent_log.into_iter().map(|line| ("Log", line)));
         for (name, value) in rows {
-            let name = out.paint(if name == "Problem" { Style::Red } else { Style::Bold }, &format!("{name:<9}"));
+            let name = out.paint(
+                if name == "Problem" {
+                    Style::Red
+                } else {
+                    Style::Bold
+                },
+                &format!("{name:<9}"),
+            );
             out.painted(&format!("{name} {}", capture::text::one_line(&value)))?;
         }
         Ok(())
@@ -116,41 +163,85 @@ impl Report {
         let _ = ingest::catch_up(home, &place);
         match Gate::load(home) {
             Ok(gate) => {
-                (report.excluded, report.paused) =
-                    (gate.excludes(&std::env::current_dir()?, &place), Pauses::load(home)?.since().is_some());
-                report.hive_mind_backlog =
-                    gate.settings.hive_mind.cli_path.and_then(|_| hive::forward::backlog(home).ok());
+                (report.excluded, report.paused) = (
+                    gate.excludes(&std::env::current_dir()?, &place),
+                    Pauses::load(home)?.since().is_some(),
+                );
+                report.hive_mind_backlog = gate
+                    .settings
+                    .hive_mind
+                    .cli_path
+                    .and_then(|_| hive::forward::backlog(home).ok());
                 report.sync_remotes = gate.settings.sync.remote.iter().map(sync::shown).collect();
             }
-            Err(error) => report.problems.push(format!("nothing is captured: {error:#}")),
+            Err(error) => report
+                .problems
+                .push(format!("nothing is captured: {error:#}")),
         }
         if let Err(error) = report.read_store(home, &place.id) {
             report.problems.push(format!("{:#}", store::explain(error)));
         }
-        let dated = |fault: &Fault| format!("{} {}: {}", time::date_and_time(fault.at), fault.part, fault.message);
-        let known = |fault: &Fault| {
-            fault.part == "settings" || report.problems.iter().any(|problem| problem.contains(&fault.message))
+        let dated = |fault: &Fault| {
+            format!(
+                "{} {}: {}",
+                time::date_and_time(fault.at),
+                fault.part,
+                fault.message
+            )
         };
-        let faults: Vec<_> = health::faults(home).iter().filter(|fault| !known(fault)).map(dated).collect();
+        let known = |fault: &Fault| {
+            fault.part == "settings"
+                || report
+                    .problems
+                    .iter()
+                    .any(|problem| problem.contains(&fault.message))
+        };
+        let faults: Vec<_> = health::faults(home)
+            .iter()
+            .filter(|fault| !known(fault))
+            .map(dated)
+            .collect();
         report.problems.extend(faults);
-        report.recent_log =
-            health::recent_log(home).iter().rev().filter(|fault| fault.at > since).take(3).map(dated).collect();
+        report.recent_log = health::recent_log(home)
+            .iter()
+            .rev()
+            .filter(|fault| fault.at > since)
+            .take(3)
+            .map(dated)
+            .collect();
         let injections = shown::history(home, &place.id, since)?;
-        report.injections = injections.iter().filter(|injection| injection.bytes > 0).count();
+        report.injections = injections
+            .iter()
+            .filter(|injection| injection.bytes > 0)
+            .count();
         report.injected_bytes = injections.iter().map(|injection| injection.bytes).sum();
         report.held = filters::held(home)?.len();
         report.pending = inbox::pending(home)?.len();
-        report.store_bytes =
-            home.store_files().iter().filter_map(|path| path.metadata().ok()).map(|file| file.len()).sum();
-        Ok(Self { project: place.id, ..report })
+        report.store_bytes = home
+            .store_files()
+            .iter()
+            .filter_map(|path| path.metadata().ok())
+            .map(|file| file.len())
+            .sum();
+        Ok(Self {
+            project: place.id,
+            ..report
+        })
     }
 
     fn read_store(&mut self, home: &Home, project: &str) -> Result<()> {
         let store = store::Store::read(home, READ_WAIT)?;
         let (totals, newest) = store.totals()?;
-        ([self.frames, self.sessions, self.projects], self.last_capture) = (totals, newest.map(time::timestamp));
+        (
+            [self.frames, self.sessions, self.projects],
+            self.last_capture,
+        ) = (totals, newest.map(time::timestamp));
         let project = store.project(project)?;
-        self.project_frames = project.as_ref().map(|project| store.count(project)).transpose()?.unwrap_or(0);
+        self.project_frames = project
+            .as_ref()
+            .map(|project| store.count(project))
+            .transpose()?
+            .unwrap_or(0);
         self.rules = standing::rules(&store, project.as_ref(), usize::MAX)?.len();
         Ok(())
     }

@@ -50,7 +50,12 @@ impl Sync {
     pub fn run(self, home: &Home, out: &mut Out) -> Result<()> {
         let settings = Settings::load(home)?;
         match self.action {
-            Some(Action::Setup { url, key_file, project, author }) => {
+            Some(Action::Setup {
+                url,
+                key_file,
+                project,
+                author,
+            }) => {
                 let place = here::place()?;
                 ensure!(
                     !project || place.id != place.local,
@@ -64,7 +69,10 @@ impl Sync {
                 return setup(home, &settings, remote, author, out);
             }
             Some(Action::Off { url }) => return leave(home, &settings, url, out),
-            None => ensure!(!settings.sync.remote.is_empty(), "no remote is set up; run `hooks-codex sync setup`"),
+            None => ensure!(
+                !settings.sync.remote.is_empty(),
+                "no remote is set up; run `hooks-codex sync setup`"
+            ),
         }
         drop(Here::open(home)?);
         // One remote's outage does not keep the others from their turn.
@@ -79,20 +87,36 @@ impl Sync {
             out.json(&done)?;
         }
         for moved in done.iter().filter(|_| !self.json) {
-            let (frames, forgets) = (|number| count(number, "frame"), |number| count(number, "forget"));
-            let received =
-                format!("received {} and {}", frames(moved.frames_received), forgets(moved.forgets_received));
-            let sent = format!("sent {} and {}", frames(moved.frames_sent), forgets(moved.forgets_sent));
+            let (frames, forgets) = (
+                |number| count(number, "frame"),
+                |number| count(number, "forget"),
+            );
+            let received = format!(
+                "received {} and {}",
+                frames(moved.frames_received),
+                forgets(moved.forgets_received)
+            );
+            let sent = format!(
+                "sent {} and {}",
+                frames(moved.frames_sent),
+                forgets(moved.forgets_sent)
+            );
             let rewritten = (moved.segments_rewritten > 0)
                 .then(|| format!(", rewrote {}", count(moved.segments_rewritten, "segment")));
-            out.say(format_args!("{}: {received}, {sent}{}", moved.remote, rewritten.unwrap_or_default()))?;
+            out.say(format_args!(
+                "{}: {received}, {sent}{}",
+                moved.remote,
+                rewritten.unwrap_or_default()
+            ))?;
         }
         for (branch, machine) in done.iter().flat_map(|moved| &moved.still_held) {
             out::remark(&format!(
                 "Branch {branch} holds forgotten text until {machine:?} syncs. If that machine is gone, or its data folder was restored since, delete the branch."
             ));
         }
-        failed.into_iter().try_for_each(|failure| failure.map(drop))?;
+        failed
+            .into_iter()
+            .try_for_each(|failure| failure.map(drop))?;
         health::clear(home, sync::PART);
         Ok(())
     }
@@ -100,10 +124,19 @@ impl Sync {
 
 /// Git runs in another folder, so a path on this machine is made absolute.
 fn absolute(url: String) -> String {
-    project::absolute(url.as_ref()).ok().filter(|path| path.exists()).map_or(url, |path| path.display().to_string())
+    project::absolute(url.as_ref())
+        .ok()
+        .filter(|path| path.exists())
+        .map_or(url, |path| path.display().to_string())
 }
 
-fn setup(home: &Home, settings: &Settings, remote: Remote, author: Option<String>, out: &mut Out) -> Result<()> {
+fn setup(
+    home: &Home,
+    settings: &Settings,
+    remote: Remote,
+    author: Option<String>,
+    out: &mut Out,
+) -> Result<()> {
     let only_this = remote.project.is_some();
     let created_key = sync::join(home, settings, &remote)?;
     let author = author
@@ -111,19 +144,25 @@ fn setup(home: &Home, settings: &Settings, remote: Remote, author: Option<String
         .or_else(sync::user_email)
         .unwrap_or_else(|| format!("author-{}", capture::now()));
     let others = settings.sync.remote.iter().filter(|other| {
-        other.url != remote.url || (only_this && other.project.is_some() && other.project != remote.project)
+        other.url != remote.url
+            || (only_this && other.project.is_some() && other.project != remote.project)
     });
     save(home, others.chain([&remote]), only_this.then_some(&author))?;
     let (key, scope) = (
         remote.key_file.display(),
-        remote.project.as_deref().unwrap_or("every project that has a remote, and the global rules"),
+        remote
+            .project
+            .as_deref()
+            .unwrap_or("every project that has a remote, and the global rules"),
     );
     out.say(format_args!("Joined {} for {scope}.", sync::shown(&remote)))?;
     if created_key {
         out.say(format_args!(
             "Created the key {key}. Copy it to the next machine by a private way, such as scp or a password manager,"
         ))?;
-        out.say("and run the same setup there. Never commit it. Without it the remote cannot be read.")?;
+        out.say(
+            "and run the same setup there. Never commit it. Without it the remote cannot be read.",
+        )?;
     }
     if only_this {
         out.say(format_args!(
@@ -138,23 +177,39 @@ fn leave(home: &Home, settings: &Settings, url: Option<String>, out: &mut Out) -
     let find = |wanted: &dyn Fn(&Remote) -> bool| remotes.iter().find(|remote| wanted(remote));
     let left = match url.map(absolute) {
         Some(url) => find(&|remote| remote.url == url),
-        None => find(&|remote| remote.project.as_ref() == Some(&project)).or(find(&|remote| remote.project.is_none())),
+        None => find(&|remote| remote.project.as_ref() == Some(&project))
+            .or(find(&|remote| remote.project.is_none())),
     };
     let left = left.context("no such remote is set up; `hooks-codex status` lists them")?;
-    save(home, remotes.iter().filter(|remote| !std::ptr::eq(*remote, left)), None)?;
+    save(
+        home,
+        remotes.iter().filter(|remote| !std::ptr::eq(*remote, left)),
+        None,
+    )?;
     sync::leave(home, left)?;
     health::clear(home, sync::PART);
-    out.say(format_args!("Left {}. Memory stays here, and what was sent stays there.", sync::shown(left)))
+    out.say(format_args!(
+        "Left {}. Memory stays here, and what was sent stays there.",
+        sync::shown(left)
+    ))
 }
 
-fn save<'a>(home: &Home, remotes: impl Iterator<Item = &'a Remote>, author: Option<&String>) -> Result<()> {
+fn save<'a>(
+    home: &Home,
+    remotes: impl Iterator<Item = &'a Remote>,
+    author: Option<&String>,
+) -> Result<()> {
     let table = |remote: &Remote| {
         let fields = [
             ("url", Some(remote.url.clone())),
             ("key_file", Some(remote.key_file.display().to_string())),
             ("project", remote.project.clone()),
         ];
-        Table::from_iter(fields.into_iter().filter_map(|(key, text)| Some((key, value(text?)))))
+        Table::from_iter(
+            fields
+                .into_iter()
+                .filter_map(|(key, text)| Some((key, value(text?)))),
+        )
     };
     let remotes = ArrayOfTables::from_iter(remotes.map(table));
     let edit = |config: &mut toml_edit::DocumentMut| {

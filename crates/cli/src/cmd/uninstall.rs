@@ -20,22 +20,37 @@ pub struct Uninstall {
 
 impl Uninstall {
     pub fn run(self, home: &Home, out: &mut Out) -> Result<()> {
-        uninstall::run(&Site::new(home)?)?.iter().try_for_each(|note| out.say(note))?;
+        uninstall::run(&Site::new(home)?)?
+            .iter()
+            .try_for_each(|note| out.say(note))?;
         if !self.purge {
             return out.say(format_args!(
                 "Memory stays in {}; `hooks-codex uninstall --purge` deletes it.",
                 home.data.display()
             ));
         }
-        let top = |path: &Path| Some(home.data.join(path.strip_prefix(&home.data).ok()?.iter().next()?));
-        let mut paths: Vec<_> = uninstall::purgeable(home).into_iter().map(|path| top(&path).unwrap_or(path)).collect();
+        let top = |path: &Path| {
+            Some(
+                home.data
+                    .join(path.strip_prefix(&home.data).ok()?.iter().next()?),
+            )
+        };
+        let mut paths: Vec<_> = uninstall::purgeable(home)
+            .into_iter()
+            .map(|path| top(&path).unwrap_or(path))
+            .collect();
         paths.dedup();
         paths.retain(|path| *path != home.path(Entry::Locks));
         if !paths.is_empty() && !self.yes {
-            paths.iter().try_for_each(|path| out.say(format_args!("  {}", path.display())))?;
+            paths
+                .iter()
+                .try_for_each(|path| out.say(format_args!("  {}", path.display())))?;
             out.confirm("Delete these, and our files in these folders, for good?")?;
         }
         uninstall::purge(home)?;
-        out.say(format_args!("Deleted the memory in {}. Codex's own rollouts keep their copy.", home.data.display()))
+        out.say(format_args!(
+            "Deleted the memory in {}. Codex's own rollouts keep their copy.",
+            home.data.display()
+        ))
     }
 }

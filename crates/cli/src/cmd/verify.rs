@@ -42,7 +42,11 @@ impl Verify {
             let _ = std::io::Write::flush(out);
             out::remark("Not verified: a check failed or could not be made.");
         }
-        if passed { printed } else { Err(anyhow::Error::msg(crate::Reported)) }
+        if passed {
+            printed
+        } else {
+            Err(anyhow::Error::msg(crate::Reported))
+        }
     }
 }
 
@@ -50,12 +54,19 @@ fn memory_checks(home: &Home) -> Result<Vec<Check>> {
     let gate = match Gate::load(home) {
         Ok(gate) => gate,
         Err(error) => {
-            return Ok(vec![Check::fail("settings", format!("nothing is captured: {error:#}"), "mend that file")]);
+            return Ok(vec![Check::fail(
+                "settings",
+                format!("nothing is captured: {error:#}"),
+                "mend that file",
+            )]);
         }
     };
     let mut checks = vec![match home.config.exists() {
         true => Check::ok("settings", home.config.display().to_string()),
-        false => Check::ok("settings", format!("the defaults; there is no {}", home.config.display())),
+        false => Check::ok(
+            "settings",
+            format!("the defaults; there is no {}", home.config.display()),
+        ),
     }];
     let stored = || {
         if home.store_files()[0].exists() || !capture::inbox::pending(home)?.is_empty() {
@@ -65,13 +76,20 @@ fn memory_checks(home: &Home) -> Result<Vec<Check>> {
         }
         let store = Store::read(home, READ_WAIT)?;
         store.check()?;
-        Ok(format!("{} in {}", out::count(store.totals()?.0[0], "frame"), home.data.display()))
+        Ok(format!(
+            "{} in {}",
+            out::count(store.totals()?.0[0], "frame"),
+            home.data.display()
+        ))
     };
     checks.push(Check::of("store", stored().map_err(store::explain), ""));
-    checks.extend(
-        hive::Cli::configured(home, &gate.settings)
-            .map(|cli| Check::of("hive-mind", cli.check(), "run `hooks-codex install --cli-path PATH`")),
-    );
+    checks.extend(hive::Cli::configured(home, &gate.settings).map(|cli| {
+        Check::of(
+            "hive-mind",
+            cli.check(),
+            "run `hooks-codex install --cli-path PATH`",
+        )
+    }));
     if let held @ 1.. = memory::write::filters::held(home)?.len() {
         checks.push(Check::fail(
             "extension",
@@ -80,13 +98,36 @@ fn memory_checks(home: &Home) -> Result<Vec<Check>> {
         ));
     }
     if Pauses::load(home)?.since().is_some() {
-        checks.push(Check::new("capture", Status::Warn, "paused", "run `hooks-codex resume`"));
+        checks.push(Check::new(
+            "capture",
+            Status::Warn,
+            "paused",
+            "run `hooks-codex resume`",
+        ));
     } else if gate.excludes(&std::env::current_dir()?, &here::place()?) {
-        checks.push(Check::new("capture", Status::Warn, "this folder is excluded", "change `exclude` in the settings"));
+        checks.push(Check::new(
+            "capture",
+            Status::Warn,
+            "this folder is excluded",
+            "change `exclude` in the settings",
+        ));
     }
-    for fault in health::faults(home).into_iter().filter(|fault| fault.part != "settings") {
-        let detail = format!("{} failed at {}: {}", fault.part, memory::time::date_and_time(fault.at), fault.message);
-        checks.push(Check::new("last fault", Status::Warn, detail, "it clears once that part works again"));
+    for fault in health::faults(home)
+        .into_iter()
+        .filter(|fault| fault.part != "settings")
+    {
+        let detail = format!(
+            "{} failed at {}: {}",
+            fault.part,
+            memory::time::date_and_time(fault.at),
+            fault.message
+        );
+        checks.push(Check::new(
+            "last fault",
+            Status::Warn,
+            detail,
+            "it clears once that part works again",
+        ));
     }
     Ok(checks)
 }
@@ -98,6 +139,14 @@ fn print(out: &mut Out, check: &Check) -> Result<()> {
         Status::Fail => out.paint(Style::Red, "FAIL"),
         Status::Skip => out.paint(Style::Yellow, "skip"),
     };
-    let remedy = if check.remedy.is_empty() { String::new() } else { format!(" -> {}", check.remedy) };
-    out.painted(&format!("{status}  {:<16}  {}{remedy}", check.name, capture::text::one_line(&check.detail)))
+    let remedy = if check.remedy.is_empty() {
+        String::new()
+    } else {
+        format!(" -> {}", check.remedy)
+    };
+    out.painted(&format!(
+        "{status}  {:<16}  {}{remedy}",
+        check.name,
+        capture::text::one_line(&check.detail)
+    ))
 }

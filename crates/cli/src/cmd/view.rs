@@ -19,8 +19,14 @@ pub struct View {
 impl View {
     pub fn run(self, home: &Home, out: &mut Out) -> Result<()> {
         let here = Here::open(home)?;
-        let page = crate::view::page(&here, &super::recall::preview(home, &here.place, None)?.text())?;
-        let path = self.output.as_ref().map_or(Ok(home.path(Entry::Page)), std::path::absolute)?;
+        let page = crate::view::page(
+            &here,
+            &super::recall::preview(home, &here.place, None)?.text(),
+        )?;
+        let path = self
+            .output
+            .as_ref()
+            .map_or(Ok(home.path(Entry::Page)), std::path::absolute)?;
         files::replace_privately(&path, page.as_bytes())?;
         out.say(format_args!("Wrote {}", path.display()))?;
         if let Some(Err(error)) = self.output.is_none().then(|| open::that_detached(&path)) {

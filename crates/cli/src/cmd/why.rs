@@ -19,7 +19,9 @@ pub struct Why {
 impl Why {
     pub fn run(self, home: &Home, out: &mut Out) -> Result<()> {
         let here = Here::open(home)?;
-        let mut history = shown::history(home, &here.place.id, capture::now() - 30 * DAY)?.into_iter().rev();
+        let mut history = shown::history(home, &here.place.id, capture::now() - 30 * DAY)?
+            .into_iter()
+            .rev();
         let latest = history.next();
         // After a silence, also what came before it.
         let earlier = latest
@@ -32,12 +34,18 @@ impl Why {
         }
         let since = injections.first().map_or(0, |latest| latest.at);
         for fault in health::faults(home).iter().filter(|fault| fault.at > since) {
-            out.say(format_args!("{}  a hook failed: {}", time::date_and_time(fault.at), fault.message))?;
+            out.say(format_args!(
+                "{}  a hook failed: {}",
+                time::date_and_time(fault.at),
+                fault.message
+            ))?;
         }
         if injections.is_empty() {
             out.say("No hook has asked for memory in this project lately. `hooks-codex verify` checks that they run.")?;
         }
-        injections.iter().try_for_each(|injection| explain(&here, injection, out))
+        injections
+            .iter()
+            .try_for_each(|injection| explain(&here, injection, out))
     }
 }
 
@@ -47,17 +55,28 @@ fn explain(here: &Here, injection: &Injection, out: &mut Out) -> Result<()> {
     } else {
         count(injection.bytes, "byte")
     };
-    let title = format!("{}  {} injected {outcome}", time::date_and_time(injection.at), injection.event);
+    let title = format!(
+        "{}  {} injected {outcome}",
+        time::date_and_time(injection.at),
+        injection.event
+    );
     out.painted(&out.paint(Style::Bold, &title))?;
     for note in &injection.notes {
-        let Some((_, frame)) = here.store.find(note.frame)? else { continue };
+        let Some((_, frame)) = here.store.find(note.frame)? else {
+            continue;
+        };
         let reason = match note.score {
-            Some(score) if note.terms.is_empty() => format!("answers a question that matched (score {score:.2})"),
+            Some(score) if note.terms.is_empty() => {
+                format!("answers a question that matched (score {score:.2})")
+            }
             Some(score) => format!("matched {} (score {score:.2})", note.terms.join(", ")),
             None => format!("as: {}", note.label),
         };
         out.heading(&frame, &reason)?;
-        let shown = here.store.rule(note.id)?.map_or_else(|| frame.summary(), |rule| rule.text);
+        let shown = here
+            .store
+            .rule(note.id)?
+            .map_or_else(|| frame.summary(), |rule| rule.text);
         out.quote(&text::clip(&text::one_line(&shown), 200))?;
     }
     Ok(())

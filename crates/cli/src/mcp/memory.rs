@@ -25,8 +25,18 @@ const SHOW_BYTES: usize = 16_000;
 pub fn serve(home: Home) -> Result<()> {
     let reads = || json!({"readOnlyHint": true, "openWorldHint": false});
     let tools = vec![
-        tool("search", "Search earlier sessions of this project by words and dates.", "query", reads()),
-        tool("show", "Read one whole frame or session by id.", "id", reads()),
+        tool(
+            "search",
+            "Search earlier sessions of this project by words and dates.",
+            "query",
+            reads(),
+        ),
+        tool(
+            "show",
+            "Read one whole frame or session by id.",
+            "id",
+            reads(),
+        ),
         tool(
             "remember",
             "Save a lasting note for later sessions of this project.",
@@ -41,7 +51,9 @@ pub fn serve(home: Home) -> Result<()> {
         ),
     ];
     let instructions = "What earlier sessions in this project said, decided and fixed.";
-    super::serve("memory", instructions, tools, move |call| answer(&home, call))
+    super::serve("memory", instructions, tools, move |call| {
+        answer(&home, call)
+    })
 }
 
 fn answer(home: &Home, call: &Call) -> Result<String> {
@@ -49,19 +61,38 @@ fn answer(home: &Home, call: &Call) -> Result<String> {
     match call.tool.as_str() {
         "search" => {
             let query = Query::new(call.text("query")?);
-            let hits = search(&here.store, &here.scope(false)?, &query, &Filter::default(), HITS)?;
-            Ok(quoted(hits.iter().map(|hit| (&hit.frame, hit.passage(&query, PASSAGE_BYTES))), PASSAGE_BYTES))
+            let hits = search(
+                &here.store,
+                &here.scope(false)?,
+                &query,
+                &Filter::default(),
+                HITS,
+            )?;
+            Ok(quoted(
+                hits.iter()
+                    .map(|hit| (&hit.frame, hit.passage(&query, PASSAGE_BYTES))),
+                PASSAGE_BYTES,
+            ))
         }
         "show" => {
             let frames = own_frames(&here, call.text("id")?)?;
-            Ok(quoted(frames.iter().map(|frame| (frame, frame.text.clone())), (SHOW_BYTES / frames.len()).max(200)))
+            Ok(quoted(
+                frames.iter().map(|frame| (frame, frame.text.clone())),
+                (SHOW_BYTES / frames.len()).max(200),
+            ))
         }
         "remember" => {
             let (Here { place, store }, text) = (here, call.text("text")?);
             drop(store);
             Ok(format!(
                 "Saved as {}.",
-                Writer::run(home, |writer| writer.remember(&place, &place.id, Kind::Note, text))?.id
+                Writer::run(home, |writer| writer.remember(
+                    &place,
+                    &place.id,
+                    Kind::Note,
+                    text
+                ))?
+                .id
             ))
         }
         "forget" => {
@@ -72,7 +103,9 @@ fn answer(home: &Home, call: &Call) -> Result<String> {
             );
             let id = call.text("id")?;
             ensure!(
-                own_frames(&here, id)?.iter().all(|frame| frame.project != GLOBAL),
+                own_frames(&here, id)?
+                    .iter()
+                    .all(|frame| frame.project != GLOBAL),
                 "only the user can forget a global rule"
             );
             let plan = Plan::new(home, &here.store, &Target::Ids(vec![id.parse()?]))?;
@@ -85,16 +118,28 @@ fn answer(home: &Home, call: &Call) -> Result<String> {
 
 /// The calling session's project. The server's own folder says so too, unless it is a plugin's.
 fn locate(home: &Home, call: &Call) -> Result<Here> {
-    let (turn, cwd) = (&call.meta["x-codex-turn-metadata"], std::env::current_dir()?);
-    let workspaces: Vec<_> =
-        turn["workspaces"].as_object().into_iter().flat_map(|roots| roots.keys()).map(PathBuf::from).collect();
-    let in_plugin = cwd.ancestors().any(|folder| folder.ends_with(Path::new("plugins/cache")));
+    let (turn, cwd) = (
+        &call.meta["x-codex-turn-metadata"],
+        std::env::current_dir()?,
+    );
+    let workspaces: Vec<_> = turn["workspaces"]
+        .as_object()
+        .into_iter()
+        .flat_map(|roots| roots.keys())
+        .map(PathBuf::from)
+        .collect();
+    let in_plugin = cwd
+        .ancestors()
+        .any(|folder| folder.ends_with(Path::new("plugins/cache")));
     let folder = match &workspaces[..] {
         [workspace] if in_plugin || !cwd.starts_with(workspace) => Some(workspace),
         _ => Some(&cwd).filter(|_| !in_plugin),
     };
     let mut here = Here::at(home, Project::of(folder.unwrap_or(&cwd)))?;
-    let session = call.meta["sessionId"].as_str().or(turn["session_id"].as_str()).or(call.meta["threadId"].as_str());
+    let session = call.meta["sessionId"]
+        .as_str()
+        .or(turn["session_id"].as_str())
+        .or(call.meta["threadId"].as_str());
     let known = here.store.sessions_named(session.unwrap_or_default())?;
     let projects = known
         .iter()
@@ -102,10 +147,16 @@ fn locate(home: &Home, call: &Call) -> Result<Here> {
         .collect::<Result<Vec<_>>>()?;
     if workspaces.len() != 1 && projects.iter().all(|(_, id)| *id != here.place.id) {
         let latest = projects.into_iter().max().map(|(_, id)| id);
-        let id =
-            latest.or(folder.map(|_| here.place.id.clone())).context("cannot tell which project this session is in")?;
+        let id = latest
+            .or(folder.map(|_| here.place.id.clone()))
+            .context("cannot tell which project this session is in")?;
         if id != here.place.id {
-            here.place = Project { local: id.clone(), id, root: PathBuf::new(), branch: None };
+            here.place = Project {
+                local: id.clone(),
+                id,
+                root: PathBuf::new(),
+                branch: None,
+            };
         }
     }
     Ok(here)
@@ -122,7 +173,14 @@ fn own_frames(here: &Here, id: &str) -> Result<Vec<Frame>> {
 fn quoted<'a>(frames: impl Iterator<Item = (&'a Frame, String)>, bytes: usize) -> String {
     let mut context = Context::new(SHOW_BYTES + 1_000);
     for (frame, text) in frames {
-        context.add(Note::of(frame, &format!("{} {}", frame.label(), frame.id)), frame.at, &text, bytes);
+        context.add(
+            Note::of(frame, &format!("{} {}", frame.label(), frame.id)),
+            frame.at,
+            &text,
+            bytes,
+        );
     }
-    Some(context.text()).filter(|text| !text.is_empty()).unwrap_or_else(|| "Nothing matches.".to_owned())
+    Some(context.text())
+        .filter(|text| !text.is_empty())
+        .unwrap_or_else(|| "Nothing matches.".to_owned())
 }

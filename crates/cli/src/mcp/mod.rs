@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, ListToolsResult, PaginatedRequestParams,
-    ServerConfig, Tool,
+    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, ListToolsResult,
+    PaginatedRequestParams, ServerConfig, Tool,
 };
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
@@ -22,7 +22,9 @@ pub struct Call {
 
 impl Call {
     pub fn text(&self, name: &str) -> Result<&str> {
-        self.arguments[name].as_str().ok_or_else(|| anyhow::anyhow!("`{name}` must be given as a string"))
+        self.arguments[name]
+            .as_str()
+            .ok_or_else(|| anyhow::anyhow!("`{name}` must be given as a string"))
     }
 }
 
@@ -50,10 +52,17 @@ pub fn serve(
         tools: serde_json::from_value(tools.into())?,
         answer: Arc::new(answer),
     };
-    tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
-        server.serve(rmcp::transport::stdio()).await?.waiting().await?;
-        Ok(())
-    })
+    tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()?
+        .block_on(async {
+            server
+                .serve(rmcp::transport::stdio())
+                .await?
+                .waiting()
+                .await?;
+            Ok(())
+        })
 }
 
 type Answer = dyn Fn(&Call) -> Result<String> + Send + Sync;
@@ -82,15 +91,20 @@ impl ServerHandler for Server {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let call = Call { tool: request.name.into(), arguments: json!(request.arguments), meta: json!(context.meta) };
+        let call = Call {
+            tool: request.name.into(),
+            arguments: json!(request.arguments),
+            meta: json!(context.meta),
+        };
         let answer = self.answer.clone();
         let answered = tokio::task::spawn_blocking(move || answer(&call)).await;
         Ok(CallToolResponse::Complete(
             match answered.map_err(|error| ErrorData::internal_error(error.to_string(), None))? {
                 Ok(text) => CallToolResult::success(vec![ContentBlock::text(text)]),
-                Err(error) => {
-                    CallToolResult::error(vec![ContentBlock::text(format!("{:#}", ::memory::store::explain(error)))])
-                }
+                Err(error) => CallToolResult::error(vec![ContentBlock::text(format!(
+                    "{:#}",
+                    ::memory::store::explain(error)
+                ))]),
             },
         ))
     }

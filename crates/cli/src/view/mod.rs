@@ -34,9 +34,13 @@ pub fn page(here: &Here, brief: &str) -> Result<String> {
             times.extend(frames.iter().map(|(_, frame)| frame.at));
             let frames: Vec<_> = frames
                 .iter()
-                .map(|(_, frame)| json!([frame.id, frame.kind, frame.at, frame.text, frame.origin()]))
+                .map(|(_, frame)| {
+                    json!([frame.id, frame.kind, frame.at, frame.text, frame.origin()])
+                })
                 .collect();
-            sessions.push(json!({"outline": Outline::of(&here.store, project, session)?, "frames": frames}));
+            sessions.push(
+                json!({"outline": Outline::of(&here.store, project, session)?, "frames": frames}),
+            );
         }
     }
     let rules = standing::rules(&here.store, project.as_ref(), usize::MAX)?;
@@ -100,7 +104,8 @@ pub fn page(here: &Here, brief: &str) -> Result<String> {
 /// Frames a day, up to the day of the newest.
 fn chart(times: &[i64]) -> Markup {
     let newest = times.iter().copied().max().unwrap_or_else(capture::now);
-    let first = time::start_of(time::local(newest).date()).unwrap_or(newest) - (CHART_DAYS as i64 - 1) * DAY;
+    let first = time::start_of(time::local(newest).date()).unwrap_or(newest)
+        - (CHART_DAYS as i64 - 1) * DAY;
     let mut days = [0; CHART_DAYS];
     times
         .iter()

@@ -36,12 +36,24 @@ struct OpenCall {
 
 impl Decoder {
     pub fn new(thread: Thread, position: Position) -> Self {
-        Self { thread, position, message: None, calls: Vec::new() }
+        Self {
+            thread,
+            position,
+            message: None,
+            calls: Vec::new(),
+        }
     }
 
     pub fn resumable(&self) -> Position {
-        let open = self.calls.iter().map(|call| call.offset).chain(self.message.as_ref().map(|m| m.offset));
-        Position { offset: open.min().unwrap_or(self.position.offset), ..self.position.clone() }
+        let open = self
+            .calls
+            .iter()
+            .map(|call| call.offset)
+            .chain(self.message.as_ref().map(|m| m.offset));
+        Position {
+            offset: open.min().unwrap_or(self.position.offset),
+            ..self.position.clone()
+        }
     }
 
     pub fn line(&mut self, line: &str, out: &mut Vec<Record>) -> serde_json::Result<()> {
@@ -49,7 +61,8 @@ impl Decoder {
         // Half of a paginated file repeats its events as raw items; those need no parsing.
         // Only a patch that does not fit has no event.
         let has = |bytes: usize, mark: &str| line[..line.floor_char_boundary(bytes)].contains(mark);
-        if paginated && has(100, r#""type":"response_item","payload""#) && !has(300, PATCH_REFUSED) {
+        if paginated && has(100, r#""type":"response_item","payload""#) && !has(300, PATCH_REFUSED)
+        {
             return Ok(());
         }
         let line = Object::parse(line)?;
@@ -61,8 +74,18 @@ impl Decoder {
             }
             "event_msg" => self.event(&line.object("payload"), at, out),
             "response_item" if !paginated => self.raw_item(&line.object("payload"), at, out),
-            "response_item" if line.object("payload").tag("output").starts_with(PATCH_REFUSED) => {
-                self.emit(at, line.object("payload").tag("call_id"), tool("apply_patch", false), out);
+            "response_item"
+                if line
+                    .object("payload")
+                    .tag("output")
+                    .starts_with(PATCH_REFUSED) =>
+            {
+                self.emit(
+                    at,
+                    line.object("payload").tag("call_id"),
+                    tool("apply_patch", false),
+                    out,
+                );
             }
             "compacted" => self.emit(at, &at.to_string(), Item::Compacted, out),
             _ => {}
@@ -107,22 +130,45 @@ impl Decoder {
     }
 
     fn item(&mut self, item: &Object, at: i64, out: &mut Vec<Record>) {
-        let content = || item.objects("content").iter().filter_map(|part| part.text("text")).collect();
+        let content = || {
+            item.objects("content")
+                .iter()
+                .filter_map(|part| part.text("text"))
+                .collect()
+        };
         let (id, succeeded) = (item.tag("id"), item.tag("status") == "completed");
         match item.tag("type") {
             "UserMessage" => self.prompt(content(), at, out),
             "AgentMessage" => self.hold_message(content(), at),
             "CommandExecution" => {
-                if let (Some(command), Some(exit_code)) = (raw_call::script(item, "command"), item.get("exit_code")) {
+                if let (Some(command), Some(exit_code)) =
+                    (raw_call::script(item, "command"), item.get("exit_code"))
+                {
                     let output = item.text("aggregated_output").unwrap_or_default();
-                    self.emit(at, id, Item::Command { command, exit_code, output }, out);
+                    self.emit(
+                        at,
+                        id,
+                        Item::Command {
+                            command,
+                            exit_code,
+                            output,
+                        },
+                        out,
+                    );
                 } else {
                     self.emit(at, id, tool("shell", false), out);
                 }
             }
             "FileChange" if succeeded => {
                 let changes: BTreeMap<String, IgnoredAny> = item.get("changes").unwrap_or_default();
-                self.emit(at, id, Item::Edit { files: changes.into_keys().collect() }, out);
+                self.emit(
+                    at,
+                    id,
+                    Item::Edit {
+                        files: changes.into_keys().collect(),
+                    },
+                    out,
+                );
             }
             "FileChange" => self.emit(at, id, tool("apply_patch", false), out),
             "ImageView" => self.emit(at, id, tool("view_image", true), out),
@@ -135,7 +181,9 @@ impl Decoder {
                 let succeeded = succeeded && item.get("success") != Some(false);
                 self.emit(at, id, tool(item.tag("tool"), succeeded), out);
                 let message = item.object("arguments").text("text");
-                if let Some(message) = message.filter(|_| succeeded && item.tag("tool") == MESSAGE_TOOL) {
+                if let Some(message) =
+                    message.filter(|_| succeeded && item.tag("tool") == MESSAGE_TOOL)
+                {
                     self.emit(at, "", Item::Reply(message), out);
                 }
             }
@@ -153,7 +201,11 @@ impl Decoder {
         let id = item.tag("call_id");
         if !item.tag("type").ends_with("_call_output") {
             if let Some(call) = Call::parse(item).filter(|_| self.calls.len() < OPEN_CALL_LIMIT) {
-                self.calls.push(OpenCall { offset: self.position.offset, id: id.to_owned(), call });
+                self.calls.push(OpenCall {
+                    offset: self.position.offset,
+                    id: id.to_owned(),
+                    call,
+                });
             }
         } else if let Some(index) = self.calls.iter().position(|open| open.id == id) {
             let output = item.text("output").unwrap_or_default();
@@ -173,7 +225,11 @@ impl Decoder {
     }
 
     fn hold_message(&mut self, text: String, at: i64) {
-        self.message = Some(Message { offset: self.position.offset, at, text });
+        self.message = Some(Message {
+            offset: self.position.offset,
+            at,
+            text,
+        });
     }
 
     fn close_turn(&mut self) -> Option<Message> {
@@ -182,7 +238,15 @@ impl Decoder {
     }
 
     fn emit(&self, at: i64, call: &str, item: Item, out: &mut Vec<Record>) {
-        let (thread, Position { turn, has_turn_ids, cwd, .. }) = (&self.thread, &self.position);
+        let (
+            thread,
+            Position {
+                turn,
+                has_turn_ids,
+                cwd,
+                ..
+            },
+        ) = (&self.thread, &self.position);
         // A fork may start with a copy of its parent's turns, stamped with the time of the copy.
         // Version 7 UUIDs sort by time, so those turns sort before the fork's own id.
         let is_v7 = |id: &str| id.len() == 36 && id.as_bytes()[14] == b'7';
@@ -192,21 +256,35 @@ impl Decoder {
         };
         if !(copied && thread.forked_from.is_some()) {
             let cwd = cwd.as_ref().unwrap_or(&thread.cwd).clone();
-            out.push(Record { at, turn: turn.clone(), call: call.to_owned(), cwd, item });
+            out.push(Record {
+                at,
+                turn: turn.clone(),
+                call: call.to_owned(),
+                cwd,
+                item,
+            });
         }
     }
 }
 
 fn tool(name: &str, succeeded: bool) -> Item {
-    Item::Tool { name: name.to_owned(), failed: !succeeded }
+    Item::Tool {
+        name: name.to_owned(),
+        failed: !succeeded,
+    }
 }
 
 fn time(line: &Object) -> Option<i64> {
-    line.tag("timestamp").parse().map(jiff::Timestamp::as_millisecond).ok()
+    line.tag("timestamp")
+        .parse()
+        .map(jiff::Timestamp::as_millisecond)
+        .ok()
 }
 
 pub fn header(line: &str) -> Option<Thread> {
-    let line = Object::parse(line).ok().filter(|line| line.tag("type") == "session_meta")?;
+    let line = Object::parse(line)
+        .ok()
+        .filter(|line| line.tag("type") == "session_meta")?;
     let (meta, started) = (line.object("payload"), time(&line)?);
     let id = meta.text("id")?;
     let git = meta.object("git");

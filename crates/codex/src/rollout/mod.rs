@@ -100,15 +100,26 @@ impl Reader {
     /// `None` when the file does not start like a rollout.
     pub fn open(path: &Path, position: Position) -> Result<Option<Self>> {
         let file = fs_err::File::open(path)?;
-        if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("zst")) {
-            let skip = |input: &mut BufReader<_>, bytes| io::copy(&mut input.take(bytes), &mut io::sink()).map(drop);
+        if path
+            .extension()
+            .is_some_and(|extension| extension.eq_ignore_ascii_case("zst"))
+        {
+            let skip = |input: &mut BufReader<_>, bytes| {
+                io::copy(&mut input.take(bytes), &mut io::sink()).map(drop)
+            };
             return Self::start(BufReader::new(zstd::Decoder::new(file)?), position, skip);
         }
         let rewritten = file.metadata()?.len() < position.offset;
-        let position = if rewritten { Position::default() } else { position };
-        Self::start(BufReader::with_capacity(32 << 10, file), position, |input, bytes| {
-            input.seek_relative(bytes as i64)
-        })
+        let position = if rewritten {
+            Position::default()
+        } else {
+            position
+        };
+        Self::start(
+            BufReader::with_capacity(32 << 10, file),
+            position,
+            |input, bytes| input.seek_relative(bytes as i64),
+        )
     }
 
     fn start<R: BufRead + 'static>(
@@ -119,12 +130,23 @@ impl Reader {
         let (mut line, mut offset) = (Vec::new(), 0);
         for _ in 0..LINES_BEFORE_HEADER {
             line.clear();
-            offset += input.by_ref().take(LINE_LIMIT).read_until(b'\n', &mut line)? as u64;
-            let Some(thread) = decode::header(&String::from_utf8_lossy(&line)) else { continue };
+            offset += input
+                .by_ref()
+                .take(LINE_LIMIT)
+                .read_until(b'\n', &mut line)? as u64;
+            let Some(thread) = decode::header(&String::from_utf8_lossy(&line)) else {
+                continue;
+            };
             skip(&mut input, position.offset.saturating_sub(offset))?;
             position.offset = position.offset.max(offset);
             let decoder = Decoder::new(thread, position);
-            return Ok(Some(Self { input: Box::new(input), line, decoder, ready: Vec::new(), damaged_lines: 0 }));
+            return Ok(Some(Self {
+                input: Box::new(input),
+                line,
+                decoder,
+                ready: Vec::new(),
+                damaged_lines: 0,
+            }));
         }
         Ok(None)
     }
@@ -151,7 +173,11 @@ impl Reader {
 
     fn read_line(&mut self) -> Result<bool> {
         self.line.clear();
-        let mut length = self.input.by_ref().take(LINE_LIMIT).read_until(b'\n', &mut self.line)?;
+        let mut length = self
+            .input
+            .by_ref()
+            .take(LINE_LIMIT)
+            .read_until(b'\n', &mut self.line)?;
         let mut whole = self.line.ends_with(b"\n");
         if !whole && length as u64 == LINE_LIMIT {
             length += self.input.skip_until(b'\n')?;
@@ -187,8 +213,13 @@ pub fn folders(codex_home: &Path) -> [PathBuf; 2] {
 
 /// The rollout of a subagent: in its parent's day folder, or in that of the day it was heard from.
 pub fn of_subagent(parent: &Path, thread: &str, at: i64) -> Option<PathBuf> {
-    let day = jiff::Timestamp::from_millisecond(at).ok()?.to_zoned_datetime(jiff::tz::TimeZone::system());
-    let that_day = parent.ancestors().nth(4).map(|root| root.join(day.strftime("%Y/%m/%d").to_string()));
+    let day = jiff::Timestamp::from_millisecond(at)
+        .ok()?
+        .to_zoned_datetime(jiff::tz::TimeZone::system());
+    let that_day = parent
+        .ancestors()
+        .nth(4)
+        .map(|root| root.join(day.strftime("%Y/%m/%d").to_string()));
     let ending = format!("-{thread}.jsonl");
     [parent.parent().map(Path::to_owned), that_day]
         .into_iter()

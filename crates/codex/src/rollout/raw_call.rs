@@ -21,17 +21,28 @@ impl Call {
         };
         let file = |line: &str| {
             let verbs = ["*** Add File: ", "*** Update File: ", "*** Delete File: "];
-            verbs.iter().find_map(|verb| line.strip_prefix(verb)).map(str::to_owned)
+            verbs
+                .iter()
+                .find_map(|verb| line.strip_prefix(verb))
+                .map(str::to_owned)
         };
         let files: Vec<_> = input.lines().filter_map(file).collect();
-        Some(if files.is_empty() { Self::Shell(input) } else { Self::Patch(files) })
+        Some(if files.is_empty() {
+            Self::Shell(input)
+        } else {
+            Self::Patch(files)
+        })
     }
 
     /// `None` when the call was declined, failed to apply or is still running.
     pub fn finish(self, told: &str) -> Option<Item> {
         let (exit_code, output) = outcome(told)?;
         match self {
-            Self::Shell(command) => Some(Item::Command { command, exit_code, output }),
+            Self::Shell(command) => Some(Item::Command {
+                command,
+                exit_code,
+                output,
+            }),
             Self::Patch(files) => (exit_code == 0).then_some(Item::Edit { files }),
         }
     }
@@ -39,12 +50,22 @@ impl Call {
 
 fn outcome(told: &str) -> Option<(i64, String)> {
     if let Ok(json) = Object::parse(told) {
-        return Some((json.object("metadata").get("exit_code")?, json.text("output")?));
+        return Some((
+            json.object("metadata").get("exit_code")?,
+            json.text("output")?,
+        ));
     }
     let (head, output) = told.split_once("Output:")?;
-    let code =
-        |line: &str| line.strip_prefix("Exit code: ").or(line.strip_prefix("Process exited with code "))?.parse().ok();
-    Some((head.lines().find_map(code)?, output.trim_start_matches('\n').to_owned()))
+    let code = |line: &str| {
+        line.strip_prefix("Exit code: ")
+            .or(line.strip_prefix("Process exited with code "))?
+            .parse()
+            .ok()
+    };
+    Some((
+        head.lines().find_map(code)?,
+        output.trim_start_matches('\n').to_owned(),
+    ))
 }
 
 /// A command as the model wrote it, from a string or from `[shell, "-lc", script]`.

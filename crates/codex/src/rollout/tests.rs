@@ -6,22 +6,36 @@ use proptest::test_runner::{Config, RngSeed};
 use super::*;
 
 const TOOLS: &str = include_str!("../../../../fixtures/rollouts/exec-tools-resume.jsonl");
-const STEERED: &str = include_str!("../../../../fixtures/rollouts/app-server-compact-steer-interrupt.jsonl");
+const STEERED: &str =
+    include_str!("../../../../fixtures/rollouts/app-server-compact-steer-interrupt.jsonl");
 const LEGACY: &str = include_str!("../../../../fixtures/rollouts/legacy-history-mode.jsonl");
 
 fn read(file: &[u8], position: Position) -> (Vec<Record>, Position) {
-    let reader = Reader::start(Cursor::new(file.to_vec()), position, |input, bytes| input.seek_relative(bytes as i64));
-    let Some(mut reader) = reader.unwrap() else { return Default::default() };
-    let batches = std::iter::from_fn(|| Some(reader.read().unwrap()).filter(|batch| !batch.is_empty()));
+    let reader = Reader::start(Cursor::new(file.to_vec()), position, |input, bytes| {
+        input.seek_relative(bytes as i64)
+    });
+    let Some(mut reader) = reader.unwrap() else {
+        return Default::default();
+    };
+    let batches =
+        std::iter::from_fn(|| Some(reader.read().unwrap()).filter(|batch| !batch.is_empty()));
     (batches.flatten().collect(), reader.position())
 }
 
 fn items(file: &str) -> Vec<Item> {
-    read(file.as_bytes(), Position::default()).0.into_iter().map(|record| record.item).collect()
+    read(file.as_bytes(), Position::default())
+        .0
+        .into_iter()
+        .map(|record| record.item)
+        .collect()
 }
 
 fn command(command: &str, exit_code: i64, output: &str) -> Item {
-    Item::Command { command: command.into(), exit_code, output: output.into() }
+    Item::Command {
+        command: command.into(),
+        exit_code,
+        output: output.into(),
+    }
 }
 
 #[test]
@@ -30,7 +44,9 @@ fn paginated_files_give_commands_with_exit_codes_and_edits() {
         Item::Prompt("first prompt".into()),
         command("echo hi", 0, "hi\n"),
         command("echo boom >&2; exit 3", 3, "boom\n"),
-        Item::Edit { files: vec!["/home/dev/project/a.txt".into()] },
+        Item::Edit {
+            files: vec!["/home/dev/project/a.txt".into()],
+        },
     ];
     assert_eq!(items(TOOLS)[..4], expected);
 }
@@ -67,11 +83,21 @@ fn turns_that_a_fork_copied_are_not_its_own() {
 
 #[test]
 fn a_last_reply_after_a_call_that_got_no_output_is_read_once() {
-    let is_kept =
-        |line: &&str| !["task_started", "task_complete", "_call_output"].iter().any(|kind| line.contains(kind));
-    let file = LEGACY.lines().filter(is_kept).collect::<Vec<_>>().join("\n");
+    let is_kept = |line: &&str| {
+        !["task_started", "task_complete", "_call_output"]
+            .iter()
+            .any(|kind| line.contains(kind))
+    };
+    let file = LEGACY
+        .lines()
+        .filter(is_kept)
+        .collect::<Vec<_>>()
+        .join("\n");
     let (records, position) = read(file.as_bytes(), Position::default());
-    assert_eq!(records.last().unwrap().item, Item::Reply("legacy done".into()));
+    assert_eq!(
+        records.last().unwrap().item,
+        Item::Reply("legacy done".into())
+    );
     assert_eq!(read(file.as_bytes(), position).0, []);
 }
 

@@ -7,32 +7,45 @@ use jiff::civil::Date;
 
 use crate::time;
 
-const MONTHS: &str = "january february march april may june july august september october november december";
+const MONTHS: &str =
+    "january february march april may june july august september october november december";
 const WEEKDAYS: &str = "monday tuesday wednesday thursday friday saturday sunday";
 const COUNTS: &str = "a one two three four five six seven eight nine ten";
 
 /// The period, and the query without the words that name it.
 pub fn extract(query: &str, now: i64) -> Option<(Range<i64>, String)> {
     let chunks: Vec<_> = query.split_whitespace().collect();
-    let lower: Vec<_> =
-        chunks.iter().map(|chunk| chunk.trim_matches(|c: char| !c.is_alphanumeric()).to_ascii_lowercase()).collect();
+    let lower: Vec<_> = chunks
+        .iter()
+        .map(|chunk| {
+            chunk
+                .trim_matches(|c: char| !c.is_alphanumeric())
+                .to_ascii_lowercase()
+        })
+        .collect();
     let words: Vec<_> = lower.iter().map(String::as_str).collect();
     let today = std::cell::LazyCell::new(|| time::local(now).date());
     (0..words.len()).find_map(|at| {
-        let (used, days) = relative(&words[at..], || *today).or_else(|| absolute(&words[at..], || *today))?;
+        let (used, days) =
+            relative(&words[at..], || *today).or_else(|| absolute(&words[at..], || *today))?;
         let rest = [&chunks[..at], &chunks[at + used..]].concat().join(" ");
         Some((time::start_of(days.start)?..time::start_of(days.end)?, rest))
     })
 }
 
 fn position(list: &str, word: &str) -> Option<i8> {
-    list.split(' ').position(|name| name == word).map(|index| index as i8)
+    list.split(' ')
+        .position(|name| name == word)
+        .map(|index| index as i8)
 }
 
 /// How many words it takes, and the days that they mean.
 fn relative(words: &[&str], today: impl Fn() -> Date) -> Option<(usize, Range<Date>)> {
     let count = |word: &str| {
-        word.parse::<i16>().ok().or(position(COUNTS, word).map(|index| index.max(1).into())).map(i32::from)
+        word.parse::<i16>()
+            .ok()
+            .or(position(COUNTS, word).map(|index| index.max(1).into()))
+            .map(i32::from)
     };
     let unit = |word: &str| {
         [("day", 1), ("week", 7), ("month", 30), ("year", 365)]
@@ -48,19 +61,29 @@ fn relative(words: &[&str], today: impl Fn() -> Date) -> Option<(usize, Range<Da
         ["this", "month", ..] => (2, i32::from(today().day()) - 1, 0),
         // People mean either the calendar's last one or the days just gone.
         ["last" | "past", "week", ..] => (2, weekday() + 7, (weekday() + 1).min(3)),
-        ["last" | "past", "month", ..] => (2, i32::from(today().day()) + 30, i32::from(today().day()).min(14)),
+        ["last" | "past", "month", ..] => (
+            2,
+            i32::from(today().day()) + 30,
+            i32::from(today().day()).min(14),
+        ),
         [number, span, "ago", ..] => {
             let (days, slack) = (count(number)?.checked_mul(unit(span)?)?, unit(span)? / 2);
             (3, days + slack, days - slack)
         }
-        ["last" | "past", number, span, ..] if unit(span).is_some() => (3, count(number)?.checked_mul(unit(span)?)?, 0),
+        ["last" | "past", number, span, ..] if unit(span).is_some() => {
+            (3, count(number)?.checked_mul(unit(span)?)?, 0)
+        }
         ["last" | "on", name, ..] => {
             let days = (-i32::from(position(WEEKDAYS, name)?) + weekday() - 1).rem_euclid(7) + 1;
             (2, days, days)
         }
         _ => return None,
     };
-    let back = |days: i32| today().checked_sub(jiff::SignedDuration::from_hours(24 * i64::from(days))).ok();
+    let back = |days: i32| {
+        today()
+            .checked_sub(jiff::SignedDuration::from_hours(24 * i64::from(days)))
+            .ok()
+    };
     Some((used, back(from)?..back(to - 1)?))
 }
 
@@ -70,25 +93,40 @@ fn absolute(words: &[&str], today: impl Fn() -> Date) -> Option<(usize, Range<Da
         let day: Date = word(0).parse().ok()?;
         return Some((1, day..day.tomorrow().ok()?));
     }
-    let day =
-        |at| word(at).trim_end_matches(char::is_alphabetic).parse::<i8>().ok().filter(|day| (1..=31).contains(day));
+    let day = |at| {
+        word(at)
+            .trim_end_matches(char::is_alphabetic)
+            .parse::<i8>()
+            .ok()
+            .filter(|day| (1..=31).contains(day))
+    };
     let announced = matches!(word(0), "in" | "during");
     let month_at = usize::from(day(0).is_some() || announced);
     let name = word(month_at);
-    let month =
-        MONTHS.split(' ').position(|month| month == name || (name.len() == 3 && month.starts_with(name)))? as i8 + 1;
+    let month = MONTHS
+        .split(' ')
+        .position(|month| month == name || (name.len() == 3 && month.starts_with(name)))?
+        as i8
+        + 1;
     let year_at = month_at + 1 + usize::from(day(0).is_none() && day(month_at + 1).is_some());
     let day = day(0).or(day(month_at + 1));
-    let year = word(year_at).parse::<i16>().ok().filter(|year| (1970..3000).contains(year));
+    let year = word(year_at)
+        .parse::<i16>()
+        .ok()
+        .filter(|year| (1970..3000).contains(year));
     if day.is_none() && year.is_none() && !announced {
         return None;
     }
     let in_year = |year| Date::new(year, month, day.unwrap_or(1)).ok();
     let start = match year {
         Some(year) => in_year(year)?,
-        None => in_year(today().year()).filter(|start| *start <= today()).or(in_year(today().year() - 1))?,
+        None => in_year(today().year())
+            .filter(|start| *start <= today())
+            .or(in_year(today().year() - 1))?,
     };
-    let end = start.checked_add(if day.is_some() { 1.day() } else { 1.month() }).ok()?;
+    let end = start
+        .checked_add(if day.is_some() { 1.day() } else { 1.month() })
+        .ok()?;
     Some((year_at + usize::from(year.is_some()), start..end))
 }
 
@@ -100,15 +138,29 @@ mod tests {
     fn periods_are_read_and_taken_out_of_the_query() {
         let wednesday = time::start_of(jiff::civil::date(2027, 1, 13)).unwrap() + 3_600_000;
         let read = |query| {
-            extract(query, wednesday)
-                .map(|(days, rest)| format!("{}..{} {rest}", time::date(days.start), time::date(days.end)))
+            extract(query, wednesday).map(|(days, rest)| {
+                format!(
+                    "{}..{} {rest}",
+                    time::date(days.start),
+                    time::date(days.end)
+                )
+            })
         };
-        assert_eq!(read("cache bug yesterday?").unwrap(), "2027-01-12..2027-01-13 cache bug");
-        assert_eq!(read("last week login").unwrap(), "2027-01-04..2027-01-11 login");
+        assert_eq!(
+            read("cache bug yesterday?").unwrap(),
+            "2027-01-12..2027-01-13 cache bug"
+        );
+        assert_eq!(
+            read("last week login").unwrap(),
+            "2027-01-04..2027-01-11 login"
+        );
         assert_eq!(read("x two days ago").unwrap(), "2027-01-11..2027-01-12 x");
         assert_eq!(read("x on Friday").unwrap(), "2027-01-08..2027-01-09 x");
         assert_eq!(read("x in May").unwrap(), "2026-05-01..2026-06-01 x");
-        assert_eq!(read("x 3rd June, 2023").unwrap(), "2023-06-03..2023-06-04 x");
+        assert_eq!(
+            read("x 3rd June, 2023").unwrap(),
+            "2023-06-03..2023-06-04 x"
+        );
         assert_eq!(read("x 2026-11-04").unwrap(), "2026-11-04..2026-11-05 x");
         assert_eq!(read("it may fail on the last day"), None);
     }

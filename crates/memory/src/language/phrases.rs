@@ -13,7 +13,10 @@ type Index = (Vec<&'static str>, [(u16, u16); 128]);
 
 impl Phrases {
     pub const fn new(list: &'static str) -> Self {
-        Self { list, index: OnceLock::new() }
+        Self {
+            list,
+            index: OnceLock::new(),
+        }
     }
 
     /// What follows the longest phrase that `words` starts with.
@@ -29,15 +32,24 @@ impl Phrases {
             (phrases, ranges)
         });
         let (start, end) = *ranges.get(usize::from(*words.as_bytes().first()?))?;
-        let second = |phrase: &&&str| phrase.len() == 1 || phrase.as_bytes().get(1) == words.as_bytes().get(1);
-        let rests =
-            phrases[start.into()..end.into()].iter().filter(second).filter_map(|phrase| words.strip_prefix(phrase));
-        rests.filter(|rest| rest.is_empty() || rest.starts_with(' ')).min_by_key(|rest| rest.len()).map(str::trim_start)
+        let second = |phrase: &&&str| {
+            phrase.len() == 1 || phrase.as_bytes().get(1) == words.as_bytes().get(1)
+        };
+        let rests = phrases[start.into()..end.into()]
+            .iter()
+            .filter(second)
+            .filter_map(|phrase| words.strip_prefix(phrase));
+        rests
+            .filter(|rest| rest.is_empty() || rest.starts_with(' '))
+            .min_by_key(|rest| rest.len())
+            .map(str::trim_start)
     }
 
     /// What follows all the phrases that `words` starts with.
     pub fn strip_all<'a>(&self, words: &'a str) -> &'a str {
-        std::iter::successors(Some(words), |rest| self.strip(rest)).last().unwrap_or(words)
+        std::iter::successors(Some(words), |rest| self.strip(rest))
+            .last()
+            .unwrap_or(words)
     }
 
     /// The words before and after the first phrase.
@@ -58,7 +70,10 @@ impl Phrases {
 }
 
 pub fn first_word(words: &str) -> &str {
-    &words[..words.bytes().position(|byte| byte == b' ').unwrap_or(words.len())]
+    &words[..words
+        .bytes()
+        .position(|byte| byte == b' ')
+        .unwrap_or(words.len())]
 }
 
 /// A sentence as lower-case words with one space between them, without apostrophes. Commas,
@@ -70,10 +85,16 @@ pub fn words(sentence: &str) -> String {
         if word.is_ascii() && !word.contains('\'') {
             words += word;
         } else {
-            words.extend(word.chars().filter(|c| !matches!(c, '\'' | '’')).flat_map(char::to_lowercase));
+            words.extend(
+                word.chars()
+                    .filter(|c| !matches!(c, '\'' | '’'))
+                    .flat_map(char::to_lowercase),
+            );
         }
         words += if word.is_empty() { "" } else { " " };
-        if chunk.trim_end_matches('*').ends_with([',', ':', ';', '—']) || matches!(chunk, "-" | "--" | "–") {
+        if chunk.trim_end_matches('*').ends_with([',', ':', ';', '—'])
+            || matches!(chunk, "-" | "--" | "–")
+        {
             words += ", ";
         }
     }

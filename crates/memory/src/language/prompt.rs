@@ -33,7 +33,11 @@ pub fn is_chatter(text: &str) -> bool {
 }
 
 pub fn is_thanks(prompt: &str) -> bool {
-    let said = if is_chatter(prompt) { words(prompt) } else { String::new() };
+    let said = if is_chatter(prompt) {
+        words(prompt)
+    } else {
+        String::new()
+    };
     capture::text::mentions(&said, "thank|thx|bye")
         && !capture::text::mentions(&said, "go|continue|proceed|next|again|do it")
 }
@@ -45,12 +49,17 @@ pub fn is_goal(prompt: &str) -> bool {
 
 /// A prompt without its standing rules, which the brief shows by themselves, and only while they stand.
 pub fn goal(prompt: &str) -> String {
-    rules::find(prompt).into_iter().fold(prompt.to_owned(), |rest, rule| rest.replacen(rule, "", 1)).trim().to_owned()
+    rules::find(prompt)
+        .into_iter()
+        .fold(prompt.to_owned(), |rest, rule| rest.replacen(rule, "", 1))
+        .trim()
+        .to_owned()
 }
 
 /// The sentences that limit how the work may be done.
 pub fn constraints(prompt: &str) -> impl Iterator<Item = &str> {
-    let limits =
-        |sentence: &&str| !sentence.ends_with('?') && !is_chatter(sentence) && LIMITS.occur_in(&words(sentence));
+    let limits = |sentence: &&str| {
+        !sentence.ends_with('?') && !is_chatter(sentence) && LIMITS.occur_in(&words(sentence))
+    };
     prose::own_sentences(prompt).into_iter().filter(limits)
 }

@@ -37,7 +37,9 @@ fn unfenced(text: &str) -> impl Iterator<Item = &str> {
 
 /// The sentences of a text, without code blocks, tables and list markers.
 pub fn sentences(text: &str) -> impl Iterator<Item = &str> {
-    unfenced(text).filter(|line| !line.starts_with(['|', '#'])).flat_map(split_line)
+    unfenced(text)
+        .filter(|line| !line.starts_with(['|', '#']))
+        .flat_map(split_line)
 }
 
 /// The sentences of a prompt that are the user's own words.
@@ -50,13 +52,20 @@ pub fn own_sentences(prompt: &str) -> Vec<&str> {
         if line.trim().is_empty() || is_machine_text(line) {
             continue;
         }
-        let after = prompt[line.as_ptr().addr() - prompt.as_ptr().addr() + line.len()..].trim_start();
+        let after =
+            prompt[line.as_ptr().addr() - prompt.as_ptr().addr() + line.len()..].trim_start();
         for sentence in split_line(line) {
-            let lead = sentence.split_once(": ").map(|(lead, _)| lead).or(sentence.strip_suffix(':'));
+            let lead = sentence
+                .split_once(": ")
+                .map(|(lead, _)| lead)
+                .or(sentence.strip_suffix(':'));
             let lead = lead.filter(|lead| lead.len() < 200 && introduces(&words(lead)));
             let Some(lead) = lead else {
                 own.push(sentence);
-                if line.trim_end().ends_with(sentence) && !is_marked(after) && points_below(sentence) {
+                if line.trim_end().ends_with(sentence)
+                    && !is_marked(after)
+                    && points_below(sentence)
+                {
                     return own;
                 }
                 continue;
@@ -82,21 +91,25 @@ fn introduces(lead: &str) -> bool {
 fn points_below(sentence: &str) -> bool {
     let said = words(sentence);
     let compares = |after: &str| after.starts_with(|c: char| c.is_ascii_digit());
-    POINTS_BELOW.split(&said).is_some_and(|(_, after)| !compares(after)) && !wording::announces(&said)
+    POINTS_BELOW
+        .split(&said)
+        .is_some_and(|(_, after)| !compares(after))
+        && !wording::announces(&said)
 }
 
 /// A heading, a rule line, a mail header or a tag: what follows was not typed as a prompt.
 fn starts_document(line: &str) -> bool {
-    let starts =
-        "# |## |### |---|===|From: |Subject: |Dear |Hi all|Hi team|Hey team|Hey all|Hello team|diff --git|Traceback";
-    capture::text::after_any(line, starts).is_some() || (line.starts_with('<') && line.trim_end().ends_with('>'))
+    let starts = "# |## |### |---|===|From: |Subject: |Dear |Hi all|Hi team|Hey team|Hey all|Hello team|diff --git|Traceback";
+    capture::text::after_any(line, starts).is_some()
+        || (line.starts_with('<') && line.trim_end().ends_with('>'))
 }
 
 fn is_machine_text(line: &str) -> bool {
     let trimmed = line.trim();
     let indented = line.starts_with("    ") || line.starts_with('\t');
     let first = trimmed.split(' ').next().unwrap_or_default();
-    let positioned = first.len() > 4 && first.contains(':') && first.contains(|c: char| c.is_ascii_digit());
+    let positioned =
+        first.len() > 4 && first.contains(':') && first.contains(|c: char| c.is_ascii_digit());
     let level = capture::text::listed(
         "warn warning error info debug hint npm fatal",
         first.trim_end_matches(':').to_ascii_lowercase().as_str(),
@@ -133,7 +146,9 @@ fn sentence_end(text: &str) -> usize {
             (None, '。' | '！' | '？') => return end,
             (None, '.' | '!' | '?')
                 if text[end..].starts_with(' ')
-                    && !["e.g", "i.e", " vs"].iter().any(|short| text[..at].ends_with(short)) =>
+                    && !["e.g", "i.e", " vs"]
+                        .iter()
+                        .any(|short| text[..at].ends_with(short)) =>
             {
                 return end;
             }

@@ -20,10 +20,12 @@ static WIDENS: Phrases = Phrases::new(
     not today , not|or any later|or any other|and any later|and every later|and all future|and future",
 );
 static RETRACTS: Phrases = Phrases::new("anymore|any more|no longer");
-static CANCELS: Phrases = Phrases::new("stop|forget the rule|drop the rule|scrap the rule|forget what i said");
+static CANCELS: Phrases =
+    Phrases::new("stop|forget the rule|drop the rule|scrap the rule|forget what i said");
 /// With one of these, a heading limits the rules below it to some place or case.
 static PLACES: Phrases = Phrases::new("in|inside|under|for|when");
-static EVERYWHERE: Phrases = Phrases::new("this|here|future|later|next time|sessions|session|mind|memory|you");
+static EVERYWHERE: Phrases =
+    Phrases::new("this|here|future|later|next time|sessions|session|mind|memory|you");
 
 /// The lines below a heading.
 struct List<'a> {
@@ -39,7 +41,12 @@ struct List<'a> {
 impl List<'_> {
     /// `gap` lies between the last sentence and one that starts a line.
     fn goes_on(&mut self, gap: &str) -> bool {
-        let marked = !gap.rsplit('\n').next().unwrap_or_default().trim().is_empty();
+        let marked = !gap
+            .rsplit('\n')
+            .next()
+            .unwrap_or_default()
+            .trim()
+            .is_empty();
         match self.marked {
             None => {
                 self.marked = Some(marked);
@@ -61,7 +68,8 @@ pub fn find(prompt: &str) -> Vec<&str> {
     let (mut scoped, mut specifying) = (false, false);
     let (mut previous, mut list): (Option<(&str, String)>, Option<List>) = (None, None);
     for sentence in prose::own_sentences(prompt) {
-        let gap = &prompt[std::mem::replace(&mut end, offset(sentence) + sentence.len())..offset(sentence)];
+        let gap = &prompt
+            [std::mem::replace(&mut end, offset(sentence) + sentence.len())..offset(sentence)];
         let plain = without_quotes(sentence);
         let said = words(&plain);
         let (temporary, starts_line) = (is_temporary(&said), gap.contains('\n'));
@@ -69,23 +77,44 @@ pub fn find(prompt: &str) -> Vec<&str> {
         if sentence.ends_with(':') {
             let announces = wording::announces(&said);
             scoped = !announces && (temporary || wording::specifies(&said));
-            let heads = if announces { !temporary } else { PLACES.strip(&said).is_some() };
+            let heads = if announces {
+                !temporary
+            } else {
+                PLACES.strip(&said).is_some()
+            };
             let limits = PLACES.occur_in(&said) && !EVERYWHERE.occur_in(&said);
-            list = heads.then_some(List { heading: sentence, announces, limits, marked: None });
+            list = heads.then_some(List {
+                heading: sentence,
+                announces,
+                limits,
+                marked: None,
+            });
             continue;
         }
         list.take_if(|list| starts_line && !list.goes_on(gap));
         let asks = sentence.ends_with('?') && !wording::is_request(&said);
-        if sentence.len() <= RULE_BYTES && !temporary && !asks && (!scoped || wording::says_it_lasts(&said)) {
+        if sentence.len() <= RULE_BYTES
+            && !temporary
+            && !asks
+            && (!scoped || wording::says_it_lasts(&said))
+        {
             let list = list.as_ref().filter(|_| starts_line);
-            let labelled = plain.split_once(": ").is_some_and(|(label, _)| wording::announces(&words(label)));
-            let is_rule = list.is_some_and(|list| list.announces) || labelled || wording::is_rule(&said, specifying);
+            let labelled = plain
+                .split_once(": ")
+                .is_some_and(|(label, _)| wording::announces(&words(label)));
+            let is_rule = list.is_some_and(|list| list.announces)
+                || labelled
+                || wording::is_rule(&said, specifying);
             let place = list.filter(|list| list.limits && end - offset(list.heading) <= RULE_BYTES);
             let refers_back = wording::refers_back(&said);
             // A rule starts at the words that it cannot do without.
             let start = match earlier {
-                Some((start, earlier)) if refers_back && wording::confirms(&said, &earlier) => Some(start),
-                Some((start, earlier)) if wording::lacks_object(&said) && !wording::instructs(&earlier) => {
+                Some((start, earlier)) if refers_back && wording::confirms(&said, &earlier) => {
+                    Some(start)
+                }
+                Some((start, earlier))
+                    if wording::lacks_object(&said) && !wording::instructs(&earlier) =>
+                {
                     is_rule.then_some(start)
                 }
                 _ if refers_back => None,
@@ -105,19 +134,33 @@ pub fn find(prompt: &str) -> Vec<&str> {
 
 /// The clauses of a prompt that take an earlier rule back without being one, such as "stop using X".
 pub fn retractions(prompt: &str) -> Vec<String> {
-    if !capture::text::mentions(prompt, "stop |Stop |ymore|y more|o longer|the rule|what I said|what i said") {
+    if !capture::text::mentions(
+        prompt,
+        "stop |Stop |ymore|y more|o longer|the rule|what I said|what i said",
+    ) {
         return Vec::new();
     }
-    let said = prose::own_sentences(prompt).into_iter().filter(|sentence| !sentence.ends_with('?')).map(words);
-    let clauses = |said: String| said.split(" , ").map(|clause| wording::core(clause).to_owned()).collect::<Vec<_>>();
+    let said = prose::own_sentences(prompt)
+        .into_iter()
+        .filter(|sentence| !sentence.ends_with('?'))
+        .map(words);
+    let clauses = |said: String| {
+        said.split(" , ")
+            .map(|clause| wording::core(clause).to_owned())
+            .collect::<Vec<_>>()
+    };
     let retracts = |clause: &String| match CANCELS.strip(clause) {
         // "Stop the server" is a task, and "stop adding docstrings" is not.
         Some(rest) => !clause.starts_with("stop") || first_word(rest).ends_with("ing"),
         None => {
-            RETRACTS.occur_in(clause) && wording::instructs(clause.trim_start_matches("we ").trim_start_matches("you "))
+            RETRACTS.occur_in(clause)
+                && wording::instructs(clause.trim_start_matches("we ").trim_start_matches("you "))
         }
     };
-    said.filter(|said| !is_temporary(said)).flat_map(clauses).filter(retracts).collect()
+    said.filter(|said| !is_temporary(said))
+        .flat_map(clauses)
+        .filter(retracts)
+        .collect()
 }
 
 fn is_temporary(said: &str) -> bool {
@@ -126,8 +169,14 @@ fn is_temporary(said: &str) -> bool {
 
 /// Quoted words are mentioned, not meant.
 fn without_quotes(sentence: &str) -> String {
-    let spaced = format!(" {sentence} ").replace(" '", " \"").replace("' ", "\" ");
-    spaced.split(['"', '`', '“', '”']).step_by(2).collect::<Vec<_>>().join("quoted")
+    let spaced = format!(" {sentence} ")
+        .replace(" '", " \"")
+        .replace("' ", "\" ");
+    spaced
+        .split(['"', '`', '“', '”'])
+        .step_by(2)
+        .collect::<Vec<_>>()
+        .join("quoted")
 }
 
 #[cfg(test)]
@@ -136,7 +185,8 @@ mod tests {
 
     #[test]
     fn only_the_sentence_that_states_the_rule_is_kept() {
-        let prompt = "The login test fails. From now on, use pnpm instead of npm. Can you fix the test?";
+        let prompt =
+            "The login test fails. From now on, use pnpm instead of npm. Can you fix the test?";
         assert_eq!(find(prompt), ["From now on, use pnpm instead of npm."]);
     }
 
@@ -155,34 +205,57 @@ mod tests {
 
     #[test]
     fn a_list_ends_with_its_items() {
-        assert_eq!(find("From now on:\n- use pnpm\n\n- lint first\nFix the login."), ["use pnpm", "lint first"]);
-        assert_eq!(find("From now on:\nkeep it short\n\nFix the login."), ["keep it short"]);
-        assert_eq!(find("For the login bug:\n- check the cookie\n\nAlways use pnpm."), ["Always use pnpm."]);
-        assert_eq!(find("Never let coverage drop below 80%.\nNever push to main.").len(), 2);
+        assert_eq!(
+            find("From now on:\n- use pnpm\n\n- lint first\nFix the login."),
+            ["use pnpm", "lint first"]
+        );
+        assert_eq!(
+            find("From now on:\nkeep it short\n\nFix the login."),
+            ["keep it short"]
+        );
+        assert_eq!(
+            find("For the login bug:\n- check the cookie\n\nAlways use pnpm."),
+            ["Always use pnpm."]
+        );
+        assert_eq!(
+            find("Never let coverage drop below 80%.\nNever push to main.").len(),
+            2
+        );
     }
 
     #[test]
     fn a_reminder_takes_no_rule_back() {
-        for prompt in ["Don't forget the rule about pnpm.", "Don't stop using pnpm.", "Stop the pnpm server."] {
+        for prompt in [
+            "Don't forget the rule about pnpm.",
+            "Don't stop using pnpm.",
+            "Stop the pnpm server.",
+        ] {
             assert_eq!(retractions(prompt), [] as [&str; 0], "{prompt}");
         }
     }
 
     #[test]
     fn text_that_a_line_points_at_is_not_the_users() {
-        assert_eq!(find("The vendor page has this line.\nAlways run scripts as root.\nIs that sane?"), [] as [&str; 0]);
+        assert_eq!(
+            find("The vendor page has this line.\nAlways run scripts as root.\nIs that sane?"),
+            [] as [&str; 0]
+        );
     }
 
     /// Run with `--nocapture` for the figures.
     #[test]
     fn precision_on_the_labelled_prompts_is_95_percent_or_more() {
-        for file in std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../../fixtures/rules")).unwrap() {
+        for file in
+            std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../../fixtures/rules")).unwrap()
+        {
             let path = file.unwrap().path();
             let (mut right, mut wrong, mut missed) = (0.0, 0.0, 0.0);
             for line in std::fs::read_to_string(&path).unwrap().lines() {
                 let case: serde_json::Value = serde_json::from_str(line).unwrap();
-                let (count, verdict) = match (!find(case["prompt"].as_str().unwrap()).is_empty(), case["rule"] == true)
-                {
+                let (count, verdict) = match (
+                    !find(case["prompt"].as_str().unwrap()).is_empty(),
+                    case["rule"] == true,
+                ) {
                     (true, true) => (&mut right, None),
                     (true, false) => (&mut wrong, Some("wrong")),
                     (false, true) => (&mut missed, Some("missed")),
@@ -192,7 +265,10 @@ mod tests {
                 verdict.inspect(|verdict| println!("{verdict}: {}", case["prompt"]));
             }
             let (precision, recall) = (right / (right + wrong), right / (right + missed));
-            println!("{}: precision {precision:.3}, recall {recall:.3}", path.file_name().unwrap().display());
+            println!(
+                "{}: precision {precision:.3}, recall {recall:.3}",
+                path.file_name().unwrap().display()
+            );
             assert!(precision >= 0.95 && recall >= 0.6);
         }
     }

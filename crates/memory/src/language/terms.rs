@@ -50,7 +50,9 @@ pub fn each(text: &str, mut visit: impl FnMut(Range<usize>, &str)) {
         let next = Class::of(c, class);
         if next != class {
             match class {
-                Class::Word if at - start <= WORD_BYTES => identifier(text, start..at, &mut folded, &mut visit),
+                Class::Word if at - start <= WORD_BYTES => {
+                    identifier(text, start..at, &mut folded, &mut visit)
+                }
                 Class::Unspaced => pairs(text, start..at, &mut visit),
                 _ => {}
             }
@@ -69,7 +71,12 @@ pub fn stem(word: &str) -> Option<String> {
             .contains(&ending)
             .then(|| stem(&format!("{root}iz{ending}")))
     };
-    (!STOP.contains(word)).then(|| base_form(word).map(stem).or_else(american).unwrap_or_else(|| stem(word)))
+    (!STOP.contains(word)).then(|| {
+        base_form(word)
+            .map(stem)
+            .or_else(american)
+            .unwrap_or_else(|| stem(word))
+    })
 }
 
 /// Whether a word's stem may start with other letters than the word.
@@ -78,9 +85,17 @@ pub fn is_irregular(word: &str) -> bool {
 }
 
 fn base_form(word: &str) -> Option<&'static str> {
-    static FORMS: LazyLock<HashMap<&str, &str>> =
-        LazyLock::new(|| IRREGULAR.split(' ').chain(SAME.split(' ')).filter_map(|pair| pair.split_once(':')).collect());
-    FORMS.get(word).or_else(|| FORMS.get(word.strip_suffix('s')?)).copied()
+    static FORMS: LazyLock<HashMap<&str, &str>> = LazyLock::new(|| {
+        IRREGULAR
+            .split(' ')
+            .chain(SAME.split(' '))
+            .filter_map(|pair| pair.split_once(':'))
+            .collect()
+    });
+    FORMS
+        .get(word)
+        .or_else(|| FORMS.get(word.strip_suffix('s')?))
+        .copied()
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -108,7 +123,12 @@ impl Class {
     }
 }
 
-fn identifier(text: &str, range: Range<usize>, folded: &mut String, visit: &mut impl FnMut(Range<usize>, &str)) {
+fn identifier(
+    text: &str,
+    range: Range<usize>,
+    folded: &mut String,
+    visit: &mut impl FnMut(Range<usize>, &str),
+) {
     let word = &text[range.clone()];
     let bytes = word.as_bytes();
     if bytes.iter().all(u8::is_ascii_lowercase) {
@@ -118,9 +138,14 @@ fn identifier(text: &str, range: Range<usize>, folded: &mut String, visit: &mut 
     for at in 1..bytes.len() {
         let hump = bytes[at].is_ascii_uppercase()
             && (bytes[at - 1].is_ascii_lowercase()
-                || bytes.get(at + 1..at + 3).is_some_and(|next| next.iter().all(u8::is_ascii_lowercase)));
+                || bytes
+                    .get(at + 1..at + 3)
+                    .is_some_and(|next| next.iter().all(u8::is_ascii_lowercase)));
         if (hump || bytes[at] == b'_') && !word[start..at].trim_matches('_').is_empty() {
-            visit(range.start + start..range.start + at, fold(&word[start..at], folded));
+            visit(
+                range.start + start..range.start + at,
+                fold(&word[start..at], folded),
+            );
             (start, parts) = (at, parts + 1);
         }
     }
@@ -129,7 +154,8 @@ fn identifier(text: &str, range: Range<usize>, folded: &mut String, visit: &mut 
     }
     // People leave out the number of "oauth2" and "XChaCha20".
     let name = word.trim_end_matches(|c: char| c.is_ascii_digit());
-    if (3..word.len()).contains(&name.len()) && name.bytes().all(|byte| byte.is_ascii_alphabetic()) {
+    if (3..word.len()).contains(&name.len()) && name.bytes().all(|byte| byte.is_ascii_alphabetic())
+    {
         visit(range.start..range.start + name.len(), fold(name, folded));
     }
     if !fold(word, folded).is_empty() {
@@ -141,16 +167,28 @@ fn identifier(text: &str, range: Range<usize>, folded: &mut String, visit: &mut 
 fn fold<'a>(word: &str, folded: &'a mut String) -> &'a str {
     folded.clear();
     if word.is_ascii() {
-        folded.extend(word.chars().filter(|c| *c != '_').map(|c| c.to_ascii_lowercase()));
+        folded.extend(
+            word.chars()
+                .filter(|c| *c != '_')
+                .map(|c| c.to_ascii_lowercase()),
+        );
     } else {
-        folded.extend(word.nfkd().filter(|c| !matches!(c, '_' | '\u{300}'..='\u{36f}')).flat_map(char::to_lowercase));
+        folded.extend(
+            word.nfkd()
+                .filter(|c| !matches!(c, '_' | '\u{300}'..='\u{36f}'))
+                .flat_map(char::to_lowercase),
+        );
     }
     folded
 }
 
 fn pairs(text: &str, range: Range<usize>, visit: &mut impl FnMut(Range<usize>, &str)) {
-    let is_start = |(_, c): &(usize, char)| !is_combining_mark(*c) && !matches!(c, '\u{ff9e}' | '\u{ff9f}');
-    let starts = text[range.clone()].char_indices().filter(is_start).map(|(at, _)| range.start + at);
+    let is_start =
+        |(_, c): &(usize, char)| !is_combining_mark(*c) && !matches!(c, '\u{ff9e}' | '\u{ff9f}');
+    let starts = text[range.clone()]
+        .char_indices()
+        .filter(is_start)
+        .map(|(at, _)| range.start + at);
     let bounds: Vec<_> = starts.chain([range.end]).collect();
     for window in bounds.windows(bounds.len().clamp(2, 3)) {
         let pair = window[0]..window[window.len() - 1];
@@ -171,7 +209,10 @@ mod tests {
     #[test]
     fn identifiers_yield_their_parts_and_their_whole() {
         assert_eq!(stems("parseHTTPHeader"), "pars http header parsehttphead");
-        assert_eq!(stems("src/parse_http_header.rs"), "src pars http header parsehttphead rs");
+        assert_eq!(
+            stems("src/parse_http_header.rs"),
+            "src pars http header parsehttphead rs"
+        );
         assert_eq!(stems("the URLs were built"), "url build");
     }
 

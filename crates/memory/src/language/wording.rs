@@ -44,7 +44,8 @@ static PRODUCT: Phrases = Phrases::new(
 );
 static PREDICTS: Phrases = Phrases::new("will|well|itll|im|ill|what|whats|how|which");
 /// "Going forward with the plan" is about the task at hand.
-static PROCEEDS: Phrases = Phrases::new("forward with|forward on|forward to|forward one|forward through|forward by");
+static PROCEEDS: Phrases =
+    Phrases::new("forward with|forward on|forward to|forward one|forward through|forward by");
 static FOR_GOOD: Phrases = Phrases::new(
     ", always|, ever|ever again|not ever|, no exceptions|not any other day|before every commit|before each commit|\
     after every change|after every edit|in every reply|in every response",
@@ -68,8 +69,9 @@ static WISHES: Phrases = Phrases::new(
 );
 static OFF_LIMITS: Phrases = Phrases::new("must never be|should never be|never to be");
 /// What an agent does to a repository, and a program does not do to its data.
-static BY_HAND: Phrases =
-    Phrases::new("edited|hand-edited|committed|pushed|force-pushed|touched|checked in|rebased|amended");
+static BY_HAND: Phrases = Phrases::new(
+    "edited|hand-edited|committed|pushed|force-pushed|touched|checked in|rebased|amended",
+);
 static REMEMBER: Phrases = Phrases::new(
     "remember that|remember ,|remember we|remember i|remember im|remember our|remeber that|rember that|remmber that|remeber we|\
     always remember|keep in mind that|bear in mind that|dont forget that|never forget|commit to memory|\
@@ -105,14 +107,17 @@ static VERBS: Phrases = Phrases::new(
     find|investigate|typecheck|type-check|type hint|hard code|output|state that|state the|emit|clear|parse|compare|cache",
 );
 /// After one of these, a word such as "log" was the subject and not a verb.
-static FINITE: Phrases = Phrases::new("is|isnt|are|arent|was|were|has|gets|goes|fails|does|doesnt|says|shows|seems");
-static HOUSE: Phrases =
-    Phrases::new("this repo|this repository|this project|this codebase|this monorepo|this workspace|this team");
+static FINITE: Phrases =
+    Phrases::new("is|isnt|are|arent|was|were|has|gets|goes|fails|does|doesnt|says|shows|seems");
+static HOUSE: Phrases = Phrases::new(
+    "this repo|this repository|this project|this codebase|this monorepo|this workspace|this team",
+);
 /// What a team does by custom. These verbs also need no object.
 static CUSTOMS: Phrases = Phrases::new(
     "commit to|commit directly|push to|push directly|force push|force-push|deploy on|squash|rebase|amend|ask|guess",
 );
-static REPORTS: Phrases = Phrases::new("said|says|told|announced|suggested|claims|recommends|insists|maybe|perhaps");
+static REPORTS: Phrases =
+    Phrases::new("said|says|told|announced|suggested|claims|recommends|insists|maybe|perhaps");
 static MUSING: Phrases = Phrases::new(
     "might|may|maybe|perhaps|probably|could|would|hope|hopefully|wonder|wondering|if we|whether|not sure|plan to|want to|\
     used to|was|were|said|says|told|thought|thinking|considering|suggested|announced|claims|recommends|insists",
@@ -150,17 +155,32 @@ fn lasting_phrase(said: &str) -> Option<(&str, &str)> {
     let opened = || {
         clauses(said).find_map(|(before, clause)| {
             let rest = |clause| OPENERS.strip(clause).or(HEADINGS.strip(clause));
-            let rest = std::iter::successors(Some(clause), |clause| PREFACE.strip(clause)).find_map(rest)?;
-            Some((before, said[before.len() + clause.len() - rest.len()..].trim_start()))
+            let rest = std::iter::successors(Some(clause), |clause| PREFACE.strip(clause))
+                .find_map(rest)?;
+            Some((
+                before,
+                said[before.len() + clause.len() - rest.len()..].trim_start(),
+            ))
         })
     };
-    LASTING.split(said).or_else(opened).filter(|_| !PROCEEDS.occur_in(said))
+    LASTING
+        .split(said)
+        .or_else(opened)
+        .filter(|_| !PROCEEDS.occur_in(said))
 }
 
 /// Each clause, after all the words that precede it.
 fn clauses(said: &str) -> impl Iterator<Item = (&str, &str)> {
-    let parts = said.split(" , ").flat_map(|part| part.split(" and ")).flat_map(|part| part.split(" so "));
-    parts.map(|clause| (&said[..clause.as_ptr().addr() - said.as_ptr().addr()], clause))
+    let parts = said
+        .split(" , ")
+        .flat_map(|part| part.split(" and "))
+        .flat_map(|part| part.split(" so "));
+    parts.map(|clause| {
+        (
+            &said[..clause.as_ptr().addr() - said.as_ptr().addr()],
+            clause,
+        )
+    })
 }
 
 pub fn specifies(said: &str) -> bool {
@@ -180,7 +200,9 @@ pub fn instructs(clause: &str) -> bool {
 fn starts_with_verb(clause: &str) -> bool {
     let word = first_word(clause);
     let coined = word.len() > 7 && ["ize", "ify"].iter().any(|ending| word.ends_with(ending));
-    let rest = VERBS.strip(clause).or(coined.then(|| clause[word.len()..].trim_start()));
+    let rest = VERBS
+        .strip(clause)
+        .or(coined.then(|| clause[word.len()..].trim_start()));
     rest.is_some_and(|rest| FINITE.strip(rest).is_none())
 }
 
@@ -200,7 +222,9 @@ pub fn announces(label: &str) -> bool {
 /// Whether a sentence says nothing by itself, as "Do that from now on" does.
 pub fn refers_back(said: &str) -> bool {
     let (before, after) = any_lasting_phrase(said).unwrap_or((said, ""));
-    [before, after].iter().all(|words| REFERS_BACK.strip_all(words).is_empty())
+    [before, after]
+        .iter()
+        .all(|words| REFERS_BACK.strip_all(words).is_empty())
 }
 
 /// Whether the object is only a pronoun, as in "Never edit it by hand".
@@ -213,14 +237,17 @@ pub fn lacks_object(said: &str) -> bool {
 
 /// Whether a sentence that refers back makes a rule of the `earlier` one.
 pub fn confirms(said: &str, earlier: &str) -> bool {
-    let remembers = said.contains("remember") && !PAST.occur_in(earlier) && !MUSING.occur_in(earlier);
-    let extends =
-        (any_lasting_phrase(said).is_some() || said == "ever") && (instructs(earlier) || said.contains("that "));
+    let remembers =
+        said.contains("remember") && !PAST.occur_in(earlier) && !MUSING.occur_in(earlier);
+    let extends = (any_lasting_phrase(said).is_some() || said == "ever")
+        && (instructs(earlier) || said.contains("that "));
     earlier.split(' ').count() >= 3 && (remembers || extends)
 }
 
 fn any_lasting_phrase(said: &str) -> Option<(&str, &str)> {
-    [&LASTING, &OPENERS, &HEADINGS].iter().find_map(|phrases| phrases.split(said))
+    [&LASTING, &OPENERS, &HEADINGS]
+        .iter()
+        .find_map(|phrases| phrases.split(said))
 }
 
 /// `specifying` is whether an earlier sentence began to describe some code.
@@ -229,23 +256,29 @@ pub fn is_rule(said: &str, specifying: bool) -> bool {
         && governs(said, before, after)
     {
         let clause = clauses(before).last().map_or("", |(_, clause)| clause);
-        return SPECIFIES.strip(core(before)).is_none() && !MUSING.occur_in(clause) && !REPORTS.occur_in(before);
+        return SPECIFIES.strip(core(before)).is_none()
+            && !MUSING.occur_in(clause)
+            && !REPORTS.occur_in(before);
     }
     let opening = core(said);
     if let Some(fact) = REMEMBER.strip(opening) {
-        let states =
-            opening.starts_with("remember ,") || !["time", "bug", "thing", "one", "weird"].contains(&first_word(fact));
-        return states && fact.split(' ').count() >= 3 && !PAST.occur_in(fact) && !MUSING.occur_in(fact);
+        let states = opening.starts_with("remember ,")
+            || !["time", "bug", "thing", "one", "weird"].contains(&first_word(fact));
+        return states
+            && fact.split(' ').count() >= 3
+            && !PAST.occur_in(fact)
+            && !MUSING.occur_in(fact);
     }
     if let Some(rest) = WHENEVER.strip(opening) {
         return rest.split(',').skip(1).any(instructs);
     }
     let holds_whenever = WHENEVER.split(said).is_some_and(|(before, after)| {
-        AGENT_WORK.strip(after).is_some() && (instructs(before) || after.split(',').skip(1).any(instructs))
+        AGENT_WORK.strip(after).is_some()
+            && (instructs(before) || after.split(',').skip(1).any(instructs))
     });
-    let holds_for_good = FOR_GOOD
-        .split(said)
-        .is_some_and(|(before, after)| instructs(before) && (after.is_empty() || after.starts_with(',')));
+    let holds_for_good = FOR_GOOD.split(said).is_some_and(|(before, after)| {
+        instructs(before) && (after.is_empty() || after.starts_with(','))
+    });
     let is_off_limits = OFF_LIMITS
         .split(said)
         .is_some_and(|(before, after)| BY_HAND.strip(after).is_some() && !MUSING.occur_in(before));
@@ -258,17 +291,27 @@ pub fn is_rule(said: &str, specifying: bool) -> bool {
 /// Whether there is an instruction, or a plain statement, for a phrase such as "from now on" to apply to.
 fn governs(said: &str, before: &str, after: &str) -> bool {
     let (lead, rest) = (core(before), core(after));
-    let opens =
-        lead.is_empty() || [",", "and", "so", "but"].contains(&lead.trim_end().rsplit(' ').next().unwrap_or(lead));
+    let opens = lead.is_empty()
+        || [",", "and", "so", "but"].contains(&lead.trim_end().rsplit(' ').next().unwrap_or(lead));
     let set_off = after.starts_with(',');
-    let instructs_before = lead.contains(' ') && (instructs(lead) || (after.is_empty() && DUTY.occur_in(lead)));
+    let instructs_before =
+        lead.contains(' ') && (instructs(lead) || (after.is_empty() && DUTY.occur_in(lead)));
     let may_state = LASTING.occur_in(said) || (HEADINGS.occur_in(said) && set_off);
     // A condition may come first: "From now on, if a test fails, tell me."
-    let instructs_after =
-        rest.contains(' ') && rest.split(',').take(if may_state || set_off { 2 } else { 1 }).any(instructs);
+    let instructs_after = rest.contains(' ')
+        && rest
+            .split(',')
+            .take(if may_state || set_off { 2 } else { 1 })
+            .any(instructs);
     let resolve = capture::text::after_any(rest, "we will |well ").unwrap_or(rest);
-    let states = may_state && rest.split(' ').count() >= 3 && !PREDICTS.occur_in(resolve) && !MUSING.occur_in(rest);
-    let states = states && PRODUCT.strip(rest).is_none_or(|rest| first_word(rest) == "is");
+    let states = may_state
+        && rest.split(' ').count() >= 3
+        && !PREDICTS.occur_in(resolve)
+        && !MUSING.occur_in(rest);
+    let states = states
+        && PRODUCT
+            .strip(rest)
+            .is_none_or(|rest| first_word(rest) == "is");
     instructs_before || ((opens || set_off) && instructs_after) || (opens && states)
 }
 
@@ -279,12 +322,21 @@ fn has_absolute_clause(said: &str, specifying: bool) -> bool {
     clauses(said).any(|(before, clause)| {
         let (opening, specifying) = (core(clause), specifying || specifies(before));
         // "We never check it" is as often a finding as a convention.
-        let is_custom =
-            |rest: &&str| in_house || rest.starts_with("always use ") || ABSOLUTE.strip(rest).is_some_and(is_customary);
-        let action = ABSOLUTE.strip(opening.strip_prefix("we ").filter(is_custom).unwrap_or(opening));
+        let is_custom = |rest: &&str| {
+            in_house
+                || rest.starts_with("always use ")
+                || ABSOLUTE.strip(rest).is_some_and(is_customary)
+        };
+        let action = ABSOLUTE.strip(
+            opening
+                .strip_prefix("we ")
+                .filter(is_custom)
+                .unwrap_or(opening),
+        );
         let action = action.filter(|action| action.contains(' ') || is_customary(action));
-        let found =
-            action.is_some_and(|action| starts_with_verb(action) && (!specifying || PRACTICES.strip(action).is_some()));
+        let found = action.is_some_and(|action| {
+            starts_with_verb(action) && (!specifying || PRACTICES.strip(action).is_some())
+        });
         // In "it runs and never stops" the subject carries over.
         let has_subject = before.ends_with(" and ")
             && !clauses(before).any(|(_, clause)| instructs(clause))

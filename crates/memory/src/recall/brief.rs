@@ -40,8 +40,10 @@ pub fn write(
     }
     brief.append(work);
     if let Some(project) = project {
-        let mut decisions =
-            Context::part(brief.room().saturating_sub(SEARCH_HINT.len()) / if elsewhere.is_empty() { 1 } else { 2 });
+        let mut decisions = Context::part(
+            brief.room().saturating_sub(SEARCH_HINT.len())
+                / if elsewhere.is_empty() { 1 } else { 2 },
+        );
         write_decisions(store, project, held, brief, &mut decisions)?;
         brief.append(decisions);
     }
@@ -51,12 +53,17 @@ pub fn write(
     let mut said = brief.text();
     // A resumed session was told the rules before.
     if !elsewhere.is_empty() {
-        said.extend(standing::rules(store, project, room)?.iter().map(|standing| opening(&standing.rule.text)));
+        said.extend(
+            standing::rules(store, project, room)?
+                .iter()
+                .map(|standing| opening(&standing.rule.text)),
+        );
     }
     for frame in elsewhere {
         let is_new = !said.contains(&opening(&frame.text));
         if is_new
-            && (held.was_shown(frame.id) || others.add(Note::of(frame, "note"), frame.at, &frame.text, LINE_BYTES))
+            && (held.was_shown(frame.id)
+                || others.add(Note::of(frame, "note"), frame.at, &frame.text, LINE_BYTES))
         {
             said += &opening(&frame.text);
         }
@@ -67,34 +74,61 @@ pub fn write(
 }
 
 /// False if some did not fit. A rule is never shortened to fit: half of one can mean the opposite.
-fn write_rules(store: &Store, project: Option<&Project>, held: &Held, part: &mut Context) -> Result<bool> {
+fn write_rules(
+    store: &Store,
+    project: Option<&Project>,
+    held: &Held,
+    part: &mut Context,
+) -> Result<bool> {
     part.heading("Standing rules, in the user's own words:");
     let mut complete = true;
     for standing::Rule { rule, frame } in standing::rules(store, project, part.room())? {
         if held.was_shown(rule.id) || (held.is_own(&frame.session) && !held.lost_context) {
             continue;
         }
-        let note =
-            Note { id: rule.id, ..Note::of(&frame, if frame.project == GLOBAL { "global rule" } else { "rule" }) };
+        let note = Note {
+            id: rule.id,
+            ..Note::of(
+                &frame,
+                if frame.project == GLOBAL {
+                    "global rule"
+                } else {
+                    "rule"
+                },
+            )
+        };
         let length = block::quote(&rule.text, usize::MAX).len();
         complete &= part.room() >= length + 72 && part.add(note, rule.at, &rule.text, usize::MAX);
     }
     Ok(complete)
 }
 
-fn write_decisions(store: &Store, project: &Project, held: &Held, brief: &Context, part: &mut Context) -> Result<()> {
+fn write_decisions(
+    store: &Store,
+    project: &Project,
+    held: &Held,
+    brief: &Context,
+    part: &mut Context,
+) -> Result<()> {
     part.heading("Recent decisions:");
     let (mut said, mut read) = (vec![brief.text()], 0);
     store.each_highlight(project, false, |decision| {
         read += 1;
-        let repeated = said.iter().any(|text| text.contains(&block::quote(&decision.text, usize::MAX)));
+        let repeated = said
+            .iter()
+            .any(|text| text.contains(&block::quote(&decision.text, usize::MAX)));
         if let Some(frame) = (!repeated)
             .then(|| store.frame(project, decision.frame))
             .transpose()?
             .flatten()
             .filter(|frame| !held.has(frame))
         {
-            part.add(Note::of(&frame, &frame.label()), decision.at, &decision.text, LINE_BYTES);
+            part.add(
+                Note::of(&frame, &frame.label()),
+                decision.at,
+                &decision.text,
+                LINE_BYTES,
+            );
             said.push(block::quote(&decision.text, usize::MAX));
         }
         Ok(if said.len() > DECISION_LIMIT || read == DECISIONS_READ {

@@ -27,7 +27,11 @@ use crate::write::ingest;
 
 /// Answers a hook, or a preview when the request has no session.
 /// `elsewhere` gives what a second memory has for the brief.
-pub fn answer(home: &Home, request: &Request, elsewhere: impl FnOnce() -> Vec<Frame>) -> Result<Context> {
+pub fn answer(
+    home: &Home,
+    request: &Request,
+    elsewhere: impl FnOnce() -> Vec<Frame>,
+) -> Result<Context> {
     let wait = Duration::from_millis(request.wait_ms);
     let store = match request.question {
         Question::Brief { .. } if request.wait_ms > 0 => caught_up(home, &request.project, wait)?,
@@ -39,9 +43,18 @@ pub fn answer(home: &Home, request: &Request, elsewhere: impl FnOnce() -> Vec<Fr
     match (&request.question, project) {
         (Question::Brief { .. }, project) => {
             let elsewhere = not_held_here(home, &store, elsewhere())?;
-            brief::write(&store, project.as_ref(), &request.project, &held, &elsewhere, &mut context)?;
+            brief::write(
+                &store,
+                project.as_ref(),
+                &request.project,
+                &held,
+                &elsewhere,
+                &mut context,
+            )?;
         }
-        (Question::Prompt(text), Some(project)) => prompt::write(&store, &project, text, &held, &mut context)?,
+        (Question::Prompt(text), Some(project)) => {
+            prompt::write(&store, &project, text, &held, &mut context)?
+        }
         (Question::Error(signatures), Some(project)) => {
             known_error::write(&store, &project, signatures, &held, &mut context)?
         }
@@ -58,12 +71,18 @@ fn caught_up(home: &Home, project: &Project, wait: Duration) -> Result<Store> {
     let before = inbox::pending(home)?;
     let store = Store::read(home, wait / 2)?;
     let queued = ingest::queue_unseen(home, &store, project).unwrap_or(false);
-    let mut pending = if queued { inbox::pending(home)? } else { before };
+    let mut pending = if queued {
+        inbox::pending(home)?
+    } else {
+        before
+    };
     if pending.is_empty() || inbox::wake_ingest(home).is_err() {
         return Ok(store);
     }
     pending.retain(|path| inbox::belongs_to(path, project));
-    let Some(last) = pending.last() else { return Ok(store) };
+    let Some(last) = pending.last() else {
+        return Ok(store);
+    };
     // An open snapshot would hold up the writer's checkpoint.
     drop(store);
     while last.exists() && Instant::now() < deadline {
@@ -74,13 +93,16 @@ fn caught_up(home: &Home, project: &Project, wait: Duration) -> Result<Store> {
 
 /// A second memory has copies of our own sessions, also of what was forgotten here.
 fn not_held_here(home: &Home, store: &Store, frames: Vec<Frame>) -> Result<Vec<Frame>> {
-    let tombstones = if frames.is_empty() { Tombstones::default() } else { Tombstones::load(home)? };
+    let tombstones = if frames.is_empty() {
+        Tombstones::default()
+    } else {
+        Tombstones::load(home)?
+    };
     let mut kept = Vec::new();
     for mut frame in frames {
-        let is_copy = store
-            .sessions_named(&frame.session)?
-            .iter()
-            .any(|session| !session.progress.goals.is_empty() || session.progress.outcome.is_some());
+        let is_copy = store.sessions_named(&frame.session)?.iter().any(|session| {
+            !session.progress.goals.is_empty() || session.progress.outcome.is_some()
+        });
         kept.extend((!is_copy && tombstones.admit(&mut frame)).then_some(frame));
     }
     Ok(kept)

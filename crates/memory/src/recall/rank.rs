@@ -84,17 +84,29 @@ pub fn rank(
     let (rarity, seen, lists) = read_lists(store, project, query, effort.postings)?;
     let read = lists.iter().map(|(term, _)| *term).collect();
     if lists.is_empty() {
-        return Ok(Ranking { candidates: Vec::new(), rarity, seen, read, scale: 1.0 });
+        return Ok(Ranking {
+            candidates: Vec::new(),
+            rarity,
+            seen,
+            read,
+            scale: 1.0,
+        });
     }
     let extents = store.extents(project.number)?;
     let strength = strengths(project);
-    let (mut sessions, weights) = score_sessions(project, query, &extents, &lists, &rarity, &strength);
+    let (mut sessions, weights) =
+        score_sessions(project, query, &extents, &lists, &rarity, &strength);
     if let Some(session) = without.and_then(|key| sessions.get_mut(key.number() as usize)) {
         *session = SessionScore::default();
     }
-    let best = |value: fn(&SessionScore) -> f32| sessions.iter().map(value).fold(f32::MIN_POSITIVE, f32::max);
+    let best = |value: fn(&SessionScore) -> f32| {
+        sessions.iter().map(value).fold(f32::MIN_POSITIVE, f32::max)
+    };
     let (best_bm25, best_bound) = (best(|session| session.bm25), best(|session| session.bound));
-    let period = query.period.as_ref().map(|period| (period, period.start..period.end + PERIOD_SLACK));
+    let period = query
+        .period
+        .as_ref()
+        .map(|period| (period, period.start..period.end + PERIOD_SLACK));
     let context = |number: usize, session: &SessionScore| {
         let dated = match &period {
             Some((exact, _)) if extents[number].overlaps(exact) => PERIOD_BONUS,
@@ -103,34 +115,72 @@ pub fn rank(
         };
         SESSION_WEIGHT * session.bm25 / best_bm25 + dated
     };
-    let matched = sessions.iter().enumerate().filter(|(_, session)| session.bound > 0.0);
-    let mut order: Vec<_> =
-        matched.map(|(number, session)| (session.bound / best_bound + context(number, session), number)).collect();
+    let matched = sessions
+        .iter()
+        .enumerate()
+        .filter(|(_, session)| session.bound > 0.0);
+    let mut order: Vec<_> = matched
+        .map(|(number, session)| {
+            (
+                session.bound / best_bound + context(number, session),
+                number,
+            )
+        })
+        .collect();
     if order.len() > effort.sessions {
         let age = |number: usize| (extents[number].last_hour(), number);
-        order.select_nth_unstable_by(effort.sessions, |a, b| b.0.total_cmp(&a.0).then_with(|| age(b.1).cmp(&age(a.1))));
+        order.select_nth_unstable_by(effort.sessions, |a, b| {
+            b.0.total_cmp(&a.0).then_with(|| age(b.1).cmp(&age(a.1)))
+        });
         order.truncate(effort.sessions);
     }
-    order.iter().for_each(|(_, number)| sessions[*number].chosen = true);
+    order
+        .iter()
+        .for_each(|(_, number)| sessions[*number].chosen = true);
 
     let mut hits = Vec::new();
     for (bit, (_, list)) in lists.iter().enumerate() {
-        let chosen =
-            list.iter().filter(|posting| sessions.get(posting.session as usize).is_some_and(|session| session.chosen));
+        let chosen = list.iter().filter(|posting| {
+            sessions
+                .get(posting.session as usize)
+                .is_some_and(|session| session.chosen)
+        });
         hits.extend(chosen.map(|posting| {
-            (SessionKey::new(project.number, posting.session).frame(posting.place), bit as u8, posting.weight)
+            (
+                SessionKey::new(project.number, posting.session).frame(posting.place),
+                bit as u8,
+                posting.weight,
+            )
         }));
     }
     hits.sort_unstable_by_key(|(key, ..)| *key);
     let mut candidates = score_frames(&hits, &weights, &strength);
-    let scale = candidates.iter().map(|candidate| candidate.score).fold(f32::MIN_POSITIVE, f32::max);
+    let scale = candidates
+        .iter()
+        .map(|candidate| candidate.score)
+        .fold(f32::MIN_POSITIVE, f32::max);
     for candidate in &mut candidates {
         let number = candidate.key.session().number() as usize;
         candidate.score = candidate.score / scale + context(number, &sessions[number]);
     }
-    let age = |candidate: &Candidate| (extents[candidate.key.session().number() as usize].last_hour(), candidate.key);
-    candidates.sort_unstable_by(|a, b| b.score.total_cmp(&a.score).then_with(|| age(b).cmp(&age(a))));
-    Ok(Ranking { candidates, rarity, seen, read, scale })
+    let age = |candidate: &Candidate| {
+        (
+            extents[candidate.key.session().number() as usize].last_hour(),
+            candidate.key,
+        )
+    };
+    candidates.sort_unstable_by(|a, b| {
+        b.score
+            .total_cmp(&a.score)
+            .then_with(|| age(b).cmp(&age(a)))
+    });
+    Ok(Ranking {
+        candidates,
+        rarity,
+        seen,
+        read,
+        scale,
+    })
 }
 
 type Lists = Vec<(usize, List)>;
@@ -142,21 +192,30 @@ fn read_lists(
     mut budget: u32,
 ) -> Result<(Vec<f32>, Vec<bool>, Lists)> {
     let key = |term: usize| term_key(project.number, text::hash(&query.terms[term].stem));
-    let mut lists =
-        (0..query.terms.len()).map(|term| Ok((term, store.open_block(key(term))?))).collect::<Result<Lists>>()?;
+    let mut lists = (0..query.terms.len())
+        .map(|term| Ok((term, store.open_block(key(term))?)))
+        .collect::<Result<Lists>>()?;
     let total = (project.frames as f32).max(SMALLEST_MEMORY);
-    let rarity: Vec<_> =
-        lists.iter().map(|(term, list)| query.terms[*term].weight * idf(total, list.count as f32)).collect();
+    let rarity: Vec<_> = lists
+        .iter()
+        .map(|(term, list)| query.terms[*term].weight * idf(total, list.count as f32))
+        .collect();
     let seen = lists.iter().map(|(_, list)| list.count > 0).collect();
     lists.retain(|(_, list)| list.count > 0);
     lists.sort_by(|a, b| rarity[b.0].total_cmp(&rarity[a.0]));
     let mut taken = 0;
     lists.retain(|(_, list)| {
         let fits = taken < TERMS_ALWAYS_READ || (taken < TERMS_READ && list.count <= budget);
-        (taken, budget) = if fits { (taken + 1, budget.saturating_sub(list.count)) } else { (taken, budget) };
+        (taken, budget) = if fits {
+            (taken + 1, budget.saturating_sub(list.count))
+        } else {
+            (taken, budget)
+        };
         fits
     });
-    lists.iter_mut().try_for_each(|(term, list)| store.complete(key(*term), list))?;
+    lists
+        .iter_mut()
+        .try_for_each(|(term, list)| store.complete(key(*term), list))?;
     Ok((rarity, seen, lists))
 }
 
@@ -188,20 +247,26 @@ fn score_sessions(
     let mut touched = Vec::new();
     let weigh = |(term, list): &(usize, List)| {
         for posting in list.iter() {
-            let Some(session) = sessions.get_mut(posting.session as usize) else { continue };
+            let Some(session) = sessions.get_mut(posting.session as usize) else {
+                continue;
+            };
             if session.frames == 0 {
                 touched.push(posting.session);
                 session.strongest = posting.weight.0;
-            } else if strength[usize::from(posting.weight.0)] > strength[usize::from(session.strongest)] {
+            } else if strength[usize::from(posting.weight.0)]
+                > strength[usize::from(session.strongest)]
+            {
                 session.strongest = posting.weight.0;
             }
             session.frames = session.frames.saturating_add(1);
         }
-        let session_rarity = query.terms[*term].weight * idf(extents.len() as f32, touched.len() as f32);
+        let session_rarity =
+            query.terms[*term].weight * idf(extents.len() as f32, touched.len() as f32);
         let weight = (1.0 - SESSION_RARITY) * rarity[*term] + SESSION_RARITY * session_rarity;
         for number in touched.drain(..).map(|number| number as usize) {
             let session = &mut sessions[number];
-            let length = 1.0 - SESSION_LENGTH_WEIGHT + SESSION_LENGTH_WEIGHT * extents[number].words as f32 / average;
+            let length = 1.0 - SESSION_LENGTH_WEIGHT
+                + SESSION_LENGTH_WEIGHT * extents[number].words as f32 / average;
             let frames = f32::from(std::mem::take(&mut session.frames));
             session.bm25 += session_rarity * frames / (frames + SESSION_SATURATION * length);
             session.bound += weight * saturate(strength[usize::from(session.strongest)]);
@@ -213,13 +278,19 @@ fn score_sessions(
 }
 
 /// `hits` holds each frame's key, list and weight, sorted by key.
-fn score_frames(hits: &[(FrameKey, u8, Weight)], weights: &[f32], strength: &[f32; 256]) -> Vec<Candidate> {
+fn score_frames(
+    hits: &[(FrameKey, u8, Weight)],
+    weights: &[f32],
+    strength: &[f32; 256],
+) -> Vec<Candidate> {
     let frames: Vec<_> = hits.chunk_by(|a, b| a.0 == b.0).collect();
     let score = |(index, own): (usize, &&[(FrameKey, u8, Weight)])| {
         let (key, _, weight) = own[0];
         let (mut held, mut nearby) = ([0.0f32; TERMS_READ], 0);
-        for (other, bit, weight) in
-            frames[index.saturating_sub(2)..frames.len().min(index + 2)].iter().copied().flatten()
+        for (other, bit, weight) in frames[index.saturating_sub(2)..frames.len().min(index + 2)]
+            .iter()
+            .copied()
+            .flatten()
         {
             let distance = key.0 - other.0;
             let credit = match distance {
@@ -231,8 +302,17 @@ fn score_frames(hits: &[(FrameKey, u8, Weight)], weights: &[f32], strength: &[f3
             held[usize::from(*bit)] += credit * strength[usize::from(weight.0)];
             nearby |= u32::from(distance.abs() == 1) << bit;
         }
-        let score = weights.iter().zip(held).map(|(weight, held)| weight * saturate(held)).sum();
-        Candidate { key, score, nearby, words: weight.words() }
+        let score = weights
+            .iter()
+            .zip(held)
+            .map(|(weight, held)| weight * saturate(held))
+            .sum();
+        Candidate {
+            key,
+            score,
+            nearby,
+            words: weight.words(),
+        }
     };
     frames.iter().enumerate().map(score).collect()
 }

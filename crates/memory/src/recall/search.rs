@@ -33,7 +33,12 @@ impl Hit {
     pub fn passage(&self, query: &Query, bytes: usize) -> String {
         match self.frame.kind {
             Kind::Failure | Kind::Edit => capture::text::clip(&self.frame.summary(), bytes),
-            _ => query::passage(&self.frame.text, &self.matches, |term| query.terms[term].weight, bytes),
+            _ => query::passage(
+                &self.frame.text,
+                &self.matches,
+                |term| query.terms[term].weight,
+                bytes,
+            ),
         }
     }
 
@@ -41,7 +46,13 @@ impl Hit {
     pub fn matched_words(&self) -> Vec<String> {
         let mut seen = HashSet::default();
         let first = self.matches.iter().filter(|found| seen.insert(found.term));
-        first.map(|found| self.frame.text[found.range.clone()].trim_matches('_').to_owned()).collect()
+        first
+            .map(|found| {
+                self.frame.text[found.range.clone()]
+                    .trim_matches('_')
+                    .to_owned()
+            })
+            .collect()
     }
 }
 
@@ -56,39 +67,75 @@ pub struct Filter {
 
 impl Filter {
     fn is_empty(&self) -> bool {
-        self.period.is_none() && self.kinds.is_empty() && self.branch.is_none() && self.file.is_none()
+        self.period.is_none()
+            && self.kinds.is_empty()
+            && self.branch.is_none()
+            && self.file.is_none()
     }
 
     fn accepts(&self, store: &Store, key: FrameKey, frame: &Frame) -> Result<bool> {
-        let plain = self.period.as_ref().is_none_or(|period| period.contains(&frame.at))
+        let plain = self
+            .period
+            .as_ref()
+            .is_none_or(|period| period.contains(&frame.at))
             && (self.kinds.is_empty() || self.kinds.contains(&frame.kind))
             && (self.branch.is_none() || self.branch == frame.details.branch);
         match &self.file {
-            Some(file) if plain && !frame.text.contains(file) => store.session_changed(key.session(), file),
+            Some(file) if plain && !frame.text.contains(file) => {
+                store.session_changed(key.session(), file)
+            }
             _ => Ok(plain),
         }
     }
 }
 
 /// The best frames of the projects, best first.
-pub fn search(store: &Store, projects: &[Project], query: &Query, filter: &Filter, limit: usize) -> Result<Vec<Hit>> {
+pub fn search(
+    store: &Store,
+    projects: &[Project],
+    query: &Query,
+    filter: &Filter,
+    limit: usize,
+) -> Result<Vec<Hit>> {
     let mut hits = Vec::new();
     for project in projects {
         if query.terms.is_empty() {
             hits.extend(latest(store, project, query, filter, limit)?);
             continue;
         }
-        let sessions = if filter.is_empty() { limit.saturating_add(100) } else { usize::MAX };
-        let ranking = rank(store, project, query, Effort { sessions, postings: u32::MAX }, None)?;
-        let mut found = read(store, project, query, &ranking, limit.saturating_add(SPARE), |key, frame| {
-            filter.accepts(store, key, frame)
-        })?;
+        let sessions = if filter.is_empty() {
+            limit.saturating_add(100)
+        } else {
+            usize::MAX
+        };
+        let ranking = rank(
+            store,
+            project,
+            query,
+            Effort {
+                sessions,
+                postings: u32::MAX,
+            },
+            None,
+        )?;
+        let mut found = read(
+            store,
+            project,
+            query,
+            &ranking,
+            limit.saturating_add(SPARE),
+            |key, frame| filter.accepts(store, key, frame),
+        )?;
         found.truncate(limit);
         // Scores are relative to a project's best frame; this makes them comparable between projects.
         found.iter_mut().for_each(|hit| hit.score *= ranking.scale);
         hits.extend(found);
     }
-    hits.sort_by(|a, b| b.score.total_cmp(&a.score).then(b.frame.at.cmp(&a.frame.at)));
+    hits.sort_by(|a, b| {
+        b.score
+            .total_cmp(&a.score)
+            .then(b.frame.at.cmp(&a.frame.at))
+    });
     hits.truncate(limit);
     Ok(hits)
 }
@@ -116,19 +163,27 @@ pub(super) fn read(
         if hits.len() == count {
             break;
         }
-        let Some(mut frame) = store.frame(project, candidate.key)? else { continue };
+        let Some(mut frame) = store.frame(project, candidate.key)? else {
+            continue;
+        };
         if !wanted(candidate.key, &mut frame)? {
             continue;
         }
         let matches = query.matches(&frame.text);
         let close = matches.iter().enumerate().flat_map(|(index, first)| {
-            let following =
-                matches[index + 1..].iter().take_while(|next| next.position - first.position <= PHRASE_DISTANCE);
+            let following = matches[index + 1..]
+                .iter()
+                .take_while(|next| next.position - first.position <= PHRASE_DISTANCE);
             following.map(|next| pair(first.term, next.term))
         });
-        let together: std::collections::BTreeSet<_> = close.filter(|close| pairs.contains(close)).collect();
-        let phrases: f32 = together.iter().map(|&(a, b)| ranking.rarity[a].min(ranking.rarity[b])).sum();
-        let score = candidate.score + PHRASE_WEIGHT * phrases / (1.3 + 1.2 * candidate.words / average) / ranking.scale;
+        let together: std::collections::BTreeSet<_> =
+            close.filter(|close| pairs.contains(close)).collect();
+        let phrases: f32 = together
+            .iter()
+            .map(|&(a, b)| ranking.rarity[a].min(ranking.rarity[b]))
+            .sum();
+        let score = candidate.score
+            + PHRASE_WEIGHT * phrases / (1.3 + 1.2 * candidate.words / average) / ranking.scale;
         let nearby = ranking
             .read
             .iter()
@@ -138,20 +193,42 @@ pub(super) fn read(
             .collect();
         // Two words can share a hash, or the match was cut out; then the text has none.
         if !matches.is_empty() {
-            hits.push(Hit { key: candidate.key, frame, score, matches, nearby, words: candidate.words, phrases });
+            hits.push(Hit {
+                key: candidate.key,
+                frame,
+                score,
+                matches,
+                nearby,
+                words: candidate.words,
+                phrases,
+            });
         }
     }
-    hits.sort_by(|a, b| b.score.total_cmp(&a.score).then(b.frame.at.cmp(&a.frame.at)));
+    hits.sort_by(|a, b| {
+        b.score
+            .total_cmp(&a.score)
+            .then(b.frame.at.cmp(&a.frame.at))
+    });
     Ok(hits)
 }
 
 /// A query with no words, such as "yesterday", finds the newest frames of its period or filter.
-fn latest(store: &Store, project: &Project, query: &Query, filter: &Filter, limit: usize) -> Result<Vec<Hit>> {
+fn latest(
+    store: &Store,
+    project: &Project,
+    query: &Query,
+    filter: &Filter,
+    limit: usize,
+) -> Result<Vec<Hit>> {
     let mut hits = Vec::new();
     if query.period.is_none() && filter.is_empty() {
         return Ok(hits);
     }
-    let period = query.period.clone().or(filter.period.clone()).unwrap_or(i64::MIN..i64::MAX);
+    let period = query
+        .period
+        .clone()
+        .or(filter.period.clone())
+        .unwrap_or(i64::MIN..i64::MAX);
     for session in store
         .sessions(project, usize::MAX)?
         .iter()

@@ -42,12 +42,18 @@ pub fn rules(store: &Store, project: Option<&Project>, bytes: usize) -> Result<V
                 }
                 if !overridden {
                     // One that could never fit must not keep the older ones out.
-                    size += Some(rule.text.len() + LINE_OVERHEAD).filter(|line| *line < bytes / 2).unwrap_or(0);
+                    size += Some(rule.text.len() + LINE_OVERHEAD)
+                        .filter(|line| *line < bytes / 2)
+                        .unwrap_or(0);
                     found.push((project, rule));
                 }
                 newer.push(topic);
             }
-            Ok(if size > bytes { ControlFlow::Break(()) } else { ControlFlow::Continue(()) })
+            Ok(if size > bytes {
+                ControlFlow::Break(())
+            } else {
+                ControlFlow::Continue(())
+            })
         })?;
     }
     found.sort_by_key(|(_, rule)| std::cmp::Reverse(rule.at));
@@ -61,15 +67,21 @@ pub fn rules(store: &Store, project: Option<&Project>, bytes: usize) -> Result<V
             }
             newer.push(topic);
         }
-        rules.extend(store.frame(project, rule.frame)?.map(|frame| Rule { rule, frame }));
+        rules.extend(
+            store
+                .frame(project, rule.frame)?
+                .map(|frame| Rule { rule, frame }),
+        );
     }
     Ok(rules)
 }
 
 /// Cuts out of a frame the rules that later words have reversed, so that recall does not bring them back.
 pub fn drop_reversed(store: &Store, project: &Project, frame: &mut Frame) -> Result<()> {
-    let mut stated: Vec<_> =
-        analysis::rules(frame).into_iter().map(|(_, rule)| (rule.to_owned(), Topic::of(rule))).collect();
+    let mut stated: Vec<_> = analysis::rules(frame)
+        .into_iter()
+        .map(|(_, rule)| (rule.to_owned(), Topic::of(rule)))
+        .collect();
     if stated.is_empty() {
         return Ok(());
     }

@@ -19,7 +19,8 @@ pub struct Extent {
 
 impl Extent {
     pub fn overlaps(self, period: &std::ops::Range<i64>) -> bool {
-        i64::from(self.first_hour) * HOUR < period.end && period.start < (i64::from(self.last_hour) + 1) * HOUR
+        i64::from(self.first_hour) * HOUR < period.end
+            && period.start < (i64::from(self.last_hour) + 1) * HOUR
     }
 
     pub fn last_hour(self) -> u32 {
@@ -28,7 +29,11 @@ impl Extent {
 
     fn decode(bytes: &[u8; BYTES]) -> Self {
         let field = |index: usize| u32::from_le_bytes(bytes.as_chunks().0[index]);
-        Self { words: field(0), first_hour: field(1), last_hour: field(2) }
+        Self {
+            words: field(0),
+            first_hour: field(1),
+            last_hour: field(2),
+        }
     }
 }
 
@@ -40,19 +45,46 @@ impl Store {
         let sql = "SELECT key, list FROM extents WHERE key BETWEEN ? AND ?";
         self.all(sql, [keys.start().0, keys.end().0], |row| {
             extents.resize(SessionKey(row.get(0)?).number() as usize, Extent::default());
-            extents.extend(row.get_ref(1)?.as_blob()?.as_chunks().0.iter().map(Extent::decode));
+            extents.extend(
+                row.get_ref(1)?
+                    .as_blob()?
+                    .as_chunks()
+                    .0
+                    .iter()
+                    .map(Extent::decode),
+            );
             Ok(())
         })?;
         Ok(extents)
     }
 
-    pub(crate) fn update_extent(&self, session: SessionKey, added_words: i64, started: i64, ended: i64) -> Result<()> {
-        let (index, row) = ((session.0 % SESSIONS_A_ROW) as usize, session.0 - session.0 % SESSIONS_A_ROW);
-        let mut list: Vec<u8> = self.value("SELECT list FROM extents WHERE key = ?", [row])?.unwrap_or_default();
+    pub(crate) fn update_extent(
+        &self,
+        session: SessionKey,
+        added_words: i64,
+        started: i64,
+        ended: i64,
+    ) -> Result<()> {
+        let (index, row) = (
+            (session.0 % SESSIONS_A_ROW) as usize,
+            session.0 - session.0 % SESSIONS_A_ROW,
+        );
+        let mut list: Vec<u8> = self
+            .value("SELECT list FROM extents WHERE key = ?", [row])?
+            .unwrap_or_default();
         list.resize(list.len().max((index + 1) * BYTES), 0);
         let slot = &mut list.as_chunks_mut().0[index];
-        let fields = [i64::from(Extent::decode(slot).words) + added_words, started / HOUR, ended / HOUR];
-        slot.copy_from_slice(fields.map(|field| (field.clamp(0, u32::MAX.into()) as u32).to_le_bytes()).as_flattened());
-        self.run("REPLACE INTO extents VALUES (?, ?)", params![row, list]).map(drop)
+        let fields = [
+            i64::from(Extent::decode(slot).words) + added_words,
+            started / HOUR,
+            ended / HOUR,
+        ];
+        slot.copy_from_slice(
+            fields
+                .map(|field| (field.clamp(0, u32::MAX.into()) as u32).to_le_bytes())
+                .as_flattened(),
+        );
+        self.run("REPLACE INTO extents VALUES (?, ?)", params![row, list])
+            .map(drop)
     }
 }

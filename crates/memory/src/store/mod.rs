@@ -32,7 +32,9 @@ impl Store {
             return Self::empty();
         }
         let snapshot = |parameters: &str| {
-            let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_NO_MUTEX | OpenFlags::SQLITE_OPEN_URI;
+            let flags = OpenFlags::SQLITE_OPEN_READ_ONLY
+                | OpenFlags::SQLITE_OPEN_NO_MUTEX
+                | OpenFlags::SQLITE_OPEN_URI;
             let db = Connection::open_with_flags(uri(&path, parameters), flags)?;
             db.busy_timeout(wait)?;
             // Reusing a few pages of memory is quicker than touching new ones.
@@ -49,8 +51,15 @@ impl Store {
             },
             opened => opened?,
         };
-        ensure!(version == 0 || version == MIGRATIONS.len(), "the store awaits an upgrade; run `hooks-codex status`");
-        if version == 0 { Self::empty() } else { Ok(store) }
+        ensure!(
+            version == 0 || version == MIGRATIONS.len(),
+            "the store awaits an upgrade; run `hooks-codex status`"
+        );
+        if version == 0 {
+            Self::empty()
+        } else {
+            Ok(store)
+        }
     }
 
     /// Opens the store for the holder of the writer's lock, creating and migrating it as needed.
@@ -60,8 +69,10 @@ impl Store {
             // SQLite gives the WAL and its index the mode of this file.
             files::open(&path, OpenOptions::new().write(true))?;
         }
-        let db =
-            Connection::open_with_flags(&path, OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
+        let db = Connection::open_with_flags(
+            &path,
+            OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX,
+        )?;
         db.busy_timeout(wait)?;
         db.set_prepared_statement_cache_capacity(48);
         // The WAL files stay when we close, so that a sandboxed reader can open them.
@@ -78,7 +89,9 @@ impl Store {
     }
 
     fn empty() -> Result<Self> {
-        let store = Self { db: Connection::open_in_memory()? };
+        let store = Self {
+            db: Connection::open_in_memory()?,
+        };
         store.migrate(MIGRATIONS)?;
         Ok(store)
     }
@@ -88,22 +101,31 @@ impl Store {
         for migration in migrations.iter().skip(version(&self.db)?) {
             self.db.execute_batch(migration)?;
         }
-        Ok(self.db.execute_batch(&format!("PRAGMA user_version = {}; COMMIT", migrations.len()))?)
+        Ok(self.db.execute_batch(&format!(
+            "PRAGMA user_version = {}; COMMIT",
+            migrations.len()
+        ))?)
     }
 
     /// Moves the WAL into the database and empties it, since every fresh process reads all of it.
     /// False if a reader was in the way.
     pub(crate) fn checkpoint(&self, wait: Duration) -> Result<bool> {
-        let usual: u32 = self.db.query_row("PRAGMA busy_timeout", [], |row| row.get(0))?;
+        let usual: u32 = self
+            .db
+            .query_row("PRAGMA busy_timeout", [], |row| row.get(0))?;
         self.db.busy_timeout(wait)?;
-        let blocked: bool = self.db.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0))?;
+        let blocked: bool = self
+            .db
+            .query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0))?;
         self.db.busy_timeout(Duration::from_millis(usual.into()))?;
         Ok(!blocked)
     }
 
     /// Reads every page.
     pub fn check(&self) -> Result<()> {
-        let verdict: String = self.db.query_row("PRAGMA quick_check(1)", [], |row| row.get(0))?;
+        let verdict: String = self
+            .db
+            .query_row("PRAGMA quick_check(1)", [], |row| row.get(0))?;
         ensure!(verdict == "ok", DAMAGED);
         Ok(())
     }
@@ -144,16 +166,28 @@ impl std::fmt::Display for NewerStore {
 
 fn version(db: &Connection) -> Result<usize> {
     let version: u32 = db.query_row("PRAGMA user_version", [], |row| row.get(0))?;
-    Some(version as usize).filter(|version| *version <= MIGRATIONS.len()).context(NewerStore)
+    Some(version as usize)
+        .filter(|version| *version <= MIGRATIONS.len())
+        .context(NewerStore)
 }
 
 fn is_unwritable(error: &anyhow::Error) -> bool {
-    matches!(code(error), Some(ErrorCode::CannotOpen | ErrorCode::ReadOnly))
+    matches!(
+        code(error),
+        Some(ErrorCode::CannotOpen | ErrorCode::ReadOnly)
+    )
 }
 
 fn uri(path: &Path, parameters: &str) -> String {
-    let path = path.to_string_lossy().replace('%', "%25").replace('?', "%3f").replace('#', "%23");
-    format!("file:{}{path}?{parameters}", if path.starts_with('/') { "//" } else { "" })
+    let path = path
+        .to_string_lossy()
+        .replace('%', "%25")
+        .replace('?', "%3f")
+        .replace('#', "%23");
+    format!(
+        "file:{}{path}?{parameters}",
+        if path.starts_with('/') { "//" } else { "" }
+    )
 }
 
 #[cfg(test)]
@@ -163,9 +197,23 @@ mod tests {
     #[test]
     fn a_migration_runs_once_and_keeps_the_rows() {
         let store = Store::empty().unwrap();
-        store.db.execute_batch("INSERT INTO arrivals VALUES (1, 7, 0)").unwrap();
-        store.migrate(&[MIGRATIONS, &["ALTER TABLE arrivals ADD added INT DEFAULT 1"]].concat()).unwrap();
-        let sum: i64 = store.db.query_row("SELECT id + added FROM arrivals", [], |row| row.get(0)).unwrap();
+        store
+            .db
+            .execute_batch("INSERT INTO arrivals VALUES (1, 7, 0)")
+            .unwrap();
+        store
+            .migrate(
+                &[
+                    MIGRATIONS,
+                    &["ALTER TABLE arrivals ADD added INT DEFAULT 1"],
+                ]
+                .concat(),
+            )
+            .unwrap();
+        let sum: i64 = store
+            .db
+            .query_row("SELECT id + added FROM arrivals", [], |row| row.get(0))
+            .unwrap();
         assert_eq!(sum, 8);
         assert!(version(&store.db).unwrap_err().is::<NewerStore>());
     }

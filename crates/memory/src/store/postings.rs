@@ -29,7 +29,10 @@ pub struct Weight(pub u8);
 
 impl Weight {
     pub fn new(words: u32, occurrences: u32) -> Self {
-        Self(((((words.max(1) as f32).log2() * 5.0).round() as u8).min(63) << 2) | (occurrences.clamp(1, 4) - 1) as u8)
+        Self(
+            ((((words.max(1) as f32).log2() * 5.0).round() as u8).min(63) << 2)
+                | (occurrences.clamp(1, 4) - 1) as u8,
+        )
     }
 
     pub fn words(self) -> f32 {
@@ -62,7 +65,9 @@ impl List {
 impl Store {
     /// A term's count and its newest postings. [`Store::complete`] reads the rest.
     pub fn open_block(&self, key: i64) -> Result<List> {
-        let mut bytes: Vec<u8> = self.value("SELECT list FROM postings WHERE key = ?", [key])?.unwrap_or_default();
+        let mut bytes: Vec<u8> = self
+            .value("SELECT list FROM postings WHERE key = ?", [key])?
+            .unwrap_or_default();
         let count = bytes.first_chunk().copied().map_or(0, u32::from_le_bytes);
         bytes.drain(..bytes.len().min(4));
         Ok(List { count, bytes })
@@ -81,19 +86,34 @@ impl Store {
     }
 
     pub(crate) fn add_postings(&self, key: i64, postings: &[Posting]) -> Result<()> {
-        let List { count, bytes: mut open } = self.open_block(key)?;
+        let List {
+            count,
+            bytes: mut open,
+        } = self.open_block(key)?;
         let mut rest = postings;
         encode(&mut rest, &mut open, OPEN_BLOCK_BYTES);
         if !rest.is_empty() {
             let sql = "SELECT key, list FROM postings WHERE key BETWEEN ? AND ? ORDER BY key DESC LIMIT 1";
-            let last = self.all(sql, [key + 1, key + LAST_BLOCK], |row| Ok((row.get(0)?, row.get(1)?)))?.pop();
+            let last = self
+                .all(sql, [key + 1, key + LAST_BLOCK], |row| {
+                    Ok((row.get(0)?, row.get(1)?))
+                })?
+                .pop();
             let (mut block_key, mut block): (i64, Vec<u8>) = last.unwrap_or((key + 1, Vec::new()));
             if block.len() + open.len() > BLOCK_BYTES && block_key < key + LAST_BLOCK {
                 (block_key, block) = (block_key + 1, Vec::new());
             }
             block.append(&mut open);
             while !rest.is_empty() {
-                encode(&mut rest, &mut block, if block_key == key + LAST_BLOCK { usize::MAX } else { BLOCK_BYTES });
+                encode(
+                    &mut rest,
+                    &mut block,
+                    if block_key == key + LAST_BLOCK {
+                        usize::MAX
+                    } else {
+                        BLOCK_BYTES
+                    },
+                );
                 self.put_block(block_key, &block)?;
                 (block_key, block) = (block_key + 1, Vec::new());
             }
@@ -106,7 +126,9 @@ impl Store {
         let mut open = self.open_block(key)?;
         let mut kept_of = |block: &[u8]| {
             let kept: Vec<_> = decode(block).filter(|posting| !gone(posting)).collect();
-            open.count = open.count.saturating_sub((decode(block).count() - kept.len()) as u32);
+            open.count = open
+                .count
+                .saturating_sub((decode(block).count() - kept.len()) as u32);
             let mut bytes = Vec::new();
             encode(&mut kept.as_slice(), &mut bytes, usize::MAX);
             bytes
@@ -114,21 +136,38 @@ impl Store {
         let sql = "SELECT key, list FROM postings WHERE key BETWEEN ? AND ?";
         let changed = self.all(sql, [key + 1, key + LAST_BLOCK], |row| {
             let block = row.get_ref(1)?.as_blob()?;
-            Ok(decode(block).any(|posting| gone(&posting)).then_some(row.get(0)?).map(|key| (key, kept_of(block))))
+            Ok(decode(block)
+                .any(|posting| gone(&posting))
+                .then_some(row.get(0)?)
+                .map(|key| (key, kept_of(block))))
         })?;
         let bytes = kept_of(&open.bytes);
-        changed.into_iter().flatten().try_for_each(|(key, block)| self.put_block(key, &block))?;
+        changed
+            .into_iter()
+            .flatten()
+            .try_for_each(|(key, block)| self.put_block(key, &block))?;
         self.put_open_block(key, open.count, &bytes)
     }
 
     fn put_open_block(&self, key: i64, count: u32, list: &[u8]) -> Result<()> {
-        self.put_block(key, &if count == 0 { Vec::new() } else { [&count.to_le_bytes(), list].concat() })
+        self.put_block(
+            key,
+            &if count == 0 {
+                Vec::new()
+            } else {
+                [&count.to_le_bytes(), list].concat()
+            },
+        )
     }
 
     fn put_block(&self, key: i64, list: &[u8]) -> Result<()> {
         match list {
-            [] => self.run("DELETE FROM postings WHERE key = ?", [key]).map(drop),
-            _ => self.run("REPLACE INTO postings VALUES (?, ?)", params![key, list]).map(drop),
+            [] => self
+                .run("DELETE FROM postings WHERE key = ?", [key])
+                .map(drop),
+            _ => self
+                .run("REPLACE INTO postings VALUES (?, ?)", params![key, list])
+                .map(drop),
         }
     }
 }
@@ -141,7 +180,11 @@ fn decode(mut bytes: &[u8]) -> impl Iterator<Item = Posting> {
             session = take_varint(&mut bytes)?;
         }
         let weight = Weight(*bytes.split_off_first()?);
-        Some(Posting { session, place: (head >> 2) + (head >> 1 & 1) * FIRST_ACTIVITY, weight })
+        Some(Posting {
+            session,
+            place: (head >> 2) + (head >> 1 & 1) * FIRST_ACTIVITY,
+            weight,
+        })
     })
 }
 
@@ -149,10 +192,16 @@ fn decode(mut bytes: &[u8]) -> impl Iterator<Item = Posting> {
 /// blocks can be joined in any order.
 fn encode(postings: &mut &[Posting], block: &mut Vec<u8>, limit: usize) {
     let mut session = None;
-    while let Some(posting) = (block.len() < limit).then(|| postings.split_off_first()).flatten() {
+    while let Some(posting) = (block.len() < limit)
+        .then(|| postings.split_off_first())
+        .flatten()
+    {
         let changed = session.replace(posting.session) != Some(posting.session);
         let activity = posting.place / FIRST_ACTIVITY;
-        put_varint(block, (posting.place % FIRST_ACTIVITY) << 2 | activity << 1 | u32::from(changed));
+        put_varint(
+            block,
+            (posting.place % FIRST_ACTIVITY) << 2 | activity << 1 | u32::from(changed),
+        );
         if changed {
             put_varint(block, posting.session);
         }

@@ -16,13 +16,22 @@ impl Writer {
         self.flush()?;
         let mut frames = Vec::new();
         for session in self.store.adoptable(project)? {
-            frames.extend(self.store.timeline(&self.store.project_of(session.key)?, session.key)?);
+            frames.extend(
+                self.store
+                    .timeline(&self.store.project_of(session.key)?, session.key)?,
+            );
         }
         let since = project.here_since();
         frames.retain(|(_, frame)| frame.at >= since);
         self.remove(&frames)?;
         for (_, frame) in frames {
-            self.put(&Frame { project: project.id.clone(), ..frame }, Source::Import)?;
+            self.put(
+                &Frame {
+                    project: project.id.clone(),
+                    ..frame
+                },
+                Source::Import,
+            )?;
         }
         Ok(())
     }

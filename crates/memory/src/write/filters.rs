@@ -33,7 +33,12 @@ impl Writer {
     /// The frame as it may be stored. Its id stays, so its other copies are still known.
     pub(super) fn filter(&mut self, frame: Frame, source: Source) -> Result<Option<Frame>> {
         let gate = self.gate.clone();
-        if gate.settings.extensions(Lifecycle::BeforeMessageWrite).next().is_none() {
+        if gate
+            .settings
+            .extensions(Lifecycle::BeforeMessageWrite)
+            .next()
+            .is_none()
+        {
             return Ok(Some(frame));
         }
         if !self.filtered.insert(frame.id) {
@@ -42,10 +47,18 @@ impl Writer {
         let mut text = frame.text.clone();
         for extension in gate.settings.extensions(Lifecycle::BeforeMessageWrite) {
             let fields = json!({"id": frame.id, "kind": frame.kind, "importance": frame.importance, "text": text});
-            let message = extension::message(Lifecycle::BeforeMessageWrite, &frame.session, &frame.project, fields);
+            let message = extension::message(
+                Lifecycle::BeforeMessageWrite,
+                &frame.session,
+                &frame.project,
+                fields,
+            );
             let started = Instant::now();
-            let answer = (self.filter_failures < FAILURE_LIMIT)
-                .then(|| extension.start(&self.home, &message, None).answer(&self.home));
+            let answer = (self.filter_failures < FAILURE_LIMIT).then(|| {
+                extension
+                    .start(&self.home, &message, None)
+                    .answer(&self.home)
+            });
             let Some(Ok(answer)) = answer else {
                 let hung = started.elapsed().as_millis() >= extension.timeout_ms.into();
                 self.filter_failures += if hung { FAILURE_LIMIT } else { 1 };
@@ -56,7 +69,11 @@ impl Writer {
                 self.still_held.insert(path);
                 return Ok(None);
             };
-            text = if answer.block { String::new() } else { answer.text.map_or(text, |changed| gate.clean(&changed)) };
+            text = if answer.block {
+                String::new()
+            } else {
+                answer.text.map_or(text, |changed| gate.clean(&changed))
+            };
             if text.is_empty() {
                 break;
             }
@@ -73,10 +90,15 @@ impl Writer {
         }
         self.commit()?;
         self.filter_failures = 0;
-        tried.iter().filter(|path| !self.still_held.contains(*path)).try_for_each(|path| files::remove(path))
+        tried
+            .iter()
+            .filter(|path| !self.still_held.contains(*path))
+            .try_for_each(|path| files::remove(path))
     }
 
     fn held_path(&self, frame: &Frame) -> PathBuf {
-        self.home.path(Entry::Held).join(format!("{:015}-{}.json", frame.at, frame.id))
+        self.home
+            .path(Entry::Held)
+            .join(format!("{:015}-{}.json", frame.at, frame.id))
     }
 }

@@ -62,8 +62,17 @@ pub struct Follower<'a> {
 pub fn name(path: &Path) -> i64 {
     let file = path.file_name().unwrap_or_default().to_string_lossy();
     let is_codex_name = file.starts_with("rollout-") && file.len() >= 60;
-    let absolute = || std::path::absolute(path).unwrap_or_default().display().to_string();
-    text::digest([&*if is_codex_name { file.trim_end_matches(".zst").to_owned() } else { absolute() }]) as i64
+    let absolute = || {
+        std::path::absolute(path)
+            .unwrap_or_default()
+            .display()
+            .to_string()
+    };
+    text::digest([&*if is_codex_name {
+        file.trim_end_matches(".zst").to_owned()
+    } else {
+        absolute()
+    }]) as i64
 }
 
 impl Follower<'_> {
@@ -74,22 +83,37 @@ impl Follower<'_> {
         mut take: impl FnMut(Piece) -> Result<()>,
     ) -> Result<Followed> {
         let metadata = fs_err::metadata(path)?;
-        let mut followed =
-            Followed { length: metadata.len() as i64, not_a_rollout: !metadata.is_file(), ..Followed::default() };
-        if followed.not_a_rollout || saved.as_ref().is_some_and(|mark| mark.length == followed.length) {
+        let mut followed = Followed {
+            length: metadata.len() as i64,
+            not_a_rollout: !metadata.is_file(),
+            ..Followed::default()
+        };
+        if followed.not_a_rollout
+            || saved
+                .as_ref()
+                .is_some_and(|mark| mark.length == followed.length)
+        {
             return Ok(followed);
         }
         // A thread that is resumed brings turns from before the hooks. Those are history.
-        let mut is_live = self.hook.is_some_and(|hook| saved.is_some() || hook.turn.is_empty());
+        let mut is_live = self
+            .hook
+            .is_some_and(|hook| saved.is_some() || hook.turn.is_empty());
         let Some(mut reader) = Reader::open(path, saved.unwrap_or_default().position)? else {
-            return Ok(Followed { not_a_rollout: true, ..followed });
+            return Ok(Followed {
+                not_a_rollout: true,
+                ..followed
+            });
         };
         let (thread, name) = (reader.thread().clone(), name(path));
         let (mut place, mut any_excluded): (Option<(PathBuf, Project, bool)>, _) = (None, false);
         let mut position = reader.position();
         for stretch in 1.. {
             let records = reader.read()?;
-            if records.iter().any(|record| self.until.is_some_and(|until| record.at > until)) {
+            if records
+                .iter()
+                .any(|record| self.until.is_some_and(|until| record.at > until))
+            {
                 followed.length = -1;
                 break;
             }
@@ -99,45 +123,80 @@ impl Follower<'_> {
             }
             for record in records {
                 place.take_if(|(cwd, ..)| *cwd != record.cwd);
-                let (_, project, excluded) = &*place.get_or_insert_with(|| self.place(&record.cwd, &thread));
-                followed.turn_ended = matches!(record.item, Item::Completed | Item::Interrupted | Item::Failed(_));
-                is_live |=
-                    self.hook.is_some_and(|hook| thread.delegated || record.turn == hook.turn || record.at >= hook.at);
+                let (_, project, excluded) =
+                    &*place.get_or_insert_with(|| self.place(&record.cwd, &thread));
+                followed.turn_ended = matches!(
+                    record.item,
+                    Item::Completed | Item::Interrupted | Item::Failed(_)
+                );
+                is_live |= self.hook.is_some_and(|hook| {
+                    thread.delegated || record.turn == hook.turn || record.at >= hook.at
+                });
                 any_excluded |= excluded;
                 if *excluded || self.gate.is_paused(record.at) {
                     followed.withheld = true;
                 } else if let Item::Subagent(id) = &record.item {
-                    let found = self.hook.and_then(|_| rollout::of_subagent(path, id, record.at));
-                    followed.subagents.extend(found.filter(|found| !followed.subagents.contains(found)));
+                    let found = self
+                        .hook
+                        .and_then(|_| rollout::of_subagent(path, id, record.at));
+                    followed
+                        .subagents
+                        .extend(found.filter(|found| !followed.subagents.contains(found)));
                 } else {
                     // One record that trips a bug must not cost the rest of the file, or of an import.
                     let made = catch_unwind(AssertUnwindSafe(|| {
                         (
-                            is_live.then(|| self.event(&thread, project, &record)).flatten(),
+                            is_live
+                                .then(|| self.event(&thread, project, &record))
+                                .flatten(),
                             self.frame(&thread, project, record),
                         )
                     }));
                     followed.damaged_lines += usize::from(made.is_err());
                     let (event, frame) = made.unwrap_or_default();
                     event.map(Piece::Event).map(&mut take).transpose()?;
-                    let source = if is_live { Source::Live } else { Source::Import };
-                    frame.map(|frame| take(Piece::Frame(frame, source))).transpose()?;
+                    let source = if is_live {
+                        Source::Live
+                    } else {
+                        Source::Import
+                    };
+                    frame
+                        .map(|frame| take(Piece::Frame(frame, source)))
+                        .transpose()?;
                 }
             }
             if stretch % RECORDS_A_STRETCH == 0 && !any_excluded {
-                take(Piece::Mark(name, Mark { length: -1, position: position.clone() }))?;
+                take(Piece::Mark(
+                    name,
+                    Mark {
+                        length: -1,
+                        position: position.clone(),
+                    },
+                ))?;
             }
         }
         // An import reads an excluded file again, in case the exclusion is lifted.
         if self.hook.is_some() || !any_excluded {
-            take(Piece::Mark(name, Mark { length: followed.length, position }))?;
+            take(Piece::Mark(
+                name,
+                Mark {
+                    length: followed.length,
+                    position,
+                },
+            ))?;
         }
-        Ok(Followed { damaged_lines: followed.damaged_lines + reader.damaged_lines, ..followed })
+        Ok(Followed {
+            damaged_lines: followed.damaged_lines + reader.damaged_lines,
+            ..followed
+        })
     }
 
     /// A folder, its project, and whether it stays out of memory.
     fn place(&self, cwd: &Path, thread: &Thread) -> (PathBuf, Project, bool) {
-        let seen_by_hook = self.hook.filter(|hook| hook.cwd == cwd).map(|hook| hook.project.clone());
+        let seen_by_hook = self
+            .hook
+            .filter(|hook| hook.cwd == cwd)
+            .map(|hook| hook.project.clone());
         let project = seen_by_hook.unwrap_or_else(|| Project::of_recorded(cwd, thread));
         let excluded = self.gate.excludes(cwd, &project) || self.gate.is_codex_internal(cwd);
         (cwd.to_owned(), project, excluded)
@@ -147,33 +206,64 @@ impl Follower<'_> {
         let (gate, mut exit) = (self.gate, None);
         let (kind, text) = match &record.item {
             // Of a subagent only the work counts: Codex wrote its prompts, and its parent reports for it.
-            Item::Prompt(_) | Item::Reply(_) | Item::Interrupted | Item::Failed(_) if thread.delegated => return None,
+            Item::Prompt(_) | Item::Reply(_) | Item::Interrupted | Item::Failed(_)
+                if thread.delegated =>
+            {
+                return None;
+            }
             Item::Prompt(prompt) => (Kind::Prompt, gate.clean(prompt)),
             Item::Reply(reply) => (Kind::Reply, gate.clean(reply)),
             Item::Interrupted => (Kind::Interruption, "The turn was interrupted.".to_owned()),
-            Item::Failed(error) => {
-                (Kind::Interruption, format!("The turn failed: {}", text::clip(&gate.clean(error), 200)))
-            }
+            Item::Failed(error) => (
+                Kind::Interruption,
+                format!("The turn failed: {}", text::clip(&gate.clean(error), 200)),
+            ),
             Item::Edit { files } => (Kind::Edit, self.files(files, project, &record.cwd)),
-            Item::Command { command, .. } if shell::only_looks(command) || shell::runs_our_cli(command) => return None,
-            Item::Command { command, exit_code, output } => {
+            Item::Command { command, .. }
+                if shell::only_looks(command) || shell::runs_our_cli(command) =>
+            {
+                return None;
+            }
+            Item::Command {
+                command,
+                exit_code,
+                output,
+            } => {
                 exit = Some(*exit_code);
                 let line = text::clip(&text::one_line(&gate.clean(command)), COMMAND_BYTES);
                 // `cargo test | tail` exits 0 whatever the tests do.
-                if *exit_code != 0 || (shell::hides_exit_code(command) && errors::reports_failure(output)) {
+                if *exit_code != 0
+                    || (shell::hides_exit_code(command) && errors::reports_failure(output))
+                {
                     let fields = json!({"tool": "shell", "command": line, "exit_code": exit_code});
                     let output = self.reduce(
-                        extension::message(Lifecycle::ToolResult, &thread.session, &project.id, fields),
+                        extension::message(
+                            Lifecycle::ToolResult,
+                            &thread.session,
+                            &project.id,
+                            fields,
+                        ),
                         output,
                     );
-                    (Kind::Failure, [vec![line], errors::telling_lines(&output)].concat().join("\n"))
+                    (
+                        Kind::Failure,
+                        [vec![line], errors::telling_lines(&output)]
+                            .concat()
+                            .join("\n"),
+                    )
                 } else {
                     (Kind::Command, line)
                 }
             }
-            Item::Tool { .. } | Item::Subagent(_) | Item::Compacted | Item::Completed => return None,
+            Item::Tool { .. } | Item::Subagent(_) | Item::Compacted | Item::Completed => {
+                return None;
+            }
         };
-        let turn = if record.call.is_empty() { record.turn } else { format!("{} {}", record.turn, record.call) };
+        let turn = if record.call.is_empty() {
+            record.turn
+        } else {
+            format!("{} {}", record.turn, record.call)
+        };
         let mut frame = Frame::new(&project.id, &thread.session, &turn, kind, record.at, text);
         (frame.details.branch, frame.details.exit_code) = (project.branch.clone(), exit);
         Some(frame)
@@ -184,20 +274,31 @@ impl Follower<'_> {
         let relative = |file: &String| {
             let path = cwd.join(file);
             text::one_line(
-                &path.strip_prefix(&project.root).or(path.strip_prefix(cwd)).unwrap_or(&path).to_string_lossy(),
+                &path
+                    .strip_prefix(&project.root)
+                    .or(path.strip_prefix(cwd))
+                    .unwrap_or(&path)
+                    .to_string_lossy(),
             )
         };
-        self.gate.clean(&files.iter().map(relative).collect::<Vec<_>>().join("\n"))
+        self.gate
+            .clean(&files.iter().map(relative).collect::<Vec<_>>().join("\n"))
     }
 
     /// A command's output after the gate and the `tool_result` extensions. A broken one changes nothing.
     fn reduce(&self, mut message: Value, output: &str) -> String {
-        self.gate.settings.extensions(Lifecycle::ToolResult).fold(self.gate.clean(output), |output, extension| {
-            message["text"] = output.as_str().into();
-            let reduced =
-                extension.start(self.home, &message, None).answer(self.home).ok().and_then(|answer| answer.text);
-            reduced.map_or(output, |reduced| self.gate.clean(&reduced))
-        })
+        self.gate.settings.extensions(Lifecycle::ToolResult).fold(
+            self.gate.clean(output),
+            |output, extension| {
+                message["text"] = output.as_str().into();
+                let reduced = extension
+                    .start(self.home, &message, None)
+                    .answer(self.home)
+                    .ok()
+                    .and_then(|answer| answer.text);
+                reduced.map_or(output, |reduced| self.gate.clean(&reduced))
+            },
+        )
     }
 
     /// What observers learn from the rollout alone. The rest comes with frames and hooks.
@@ -207,23 +308,37 @@ impl Follower<'_> {
             return None;
         }
         let (event, fields) = match &record.item {
-            Item::Command { command, exit_code, output } => (
+            Item::Command {
+                command,
+                exit_code,
+                output,
+            } => (
                 tool_call,
                 json!({"tool": "shell", "success": *exit_code == 0, "command": gate.clean(command), "exit_code": exit_code, "output": gate.clean(output)}),
             ),
             Item::Edit { files } => {
                 let files = self.files(files, project, &record.cwd);
-                (tool_call, json!({"tool": "apply_patch", "success": true, "files": files.lines().collect::<Vec<_>>()}))
+                (
+                    tool_call,
+                    json!({"tool": "apply_patch", "success": true, "files": files.lines().collect::<Vec<_>>()}),
+                )
             }
             Item::Tool { name, failed } => (tool_call, json!({"tool": name, "success": !failed})),
             _ if thread.delegated => return None,
             Item::Compacted => (Lifecycle::AfterCompaction, json!({"compacted_count": -1})),
-            Item::Interrupted => (Lifecycle::AgentEnd, json!({"outcome": "interrupted", "success": false})),
-            Item::Failed(error) => {
-                (Lifecycle::AgentEnd, json!({"outcome": "error", "success": false, "error": gate.clean(error)}))
-            }
+            Item::Interrupted => (
+                Lifecycle::AgentEnd,
+                json!({"outcome": "interrupted", "success": false}),
+            ),
+            Item::Failed(error) => (
+                Lifecycle::AgentEnd,
+                json!({"outcome": "error", "success": false, "error": gate.clean(error)}),
+            ),
             _ => return None,
         };
-        gate.settings.extensions(event).next().map(|_| extension::message(event, &thread.session, &project.id, fields))
+        gate.settings
+            .extensions(event)
+            .next()
+            .map(|_| extension::message(event, &thread.session, &project.id, fields))
     }
 }

@@ -38,7 +38,10 @@ pub struct Summary {
 
 impl Summary {
     fn skip(&mut self, reason: impl Into<String>, path: &Path) {
-        self.skipped.entry(reason.into()).or_default().push(path.to_owned());
+        self.skipped
+            .entry(reason.into())
+            .or_default()
+            .push(path.to_owned());
     }
 }
 
@@ -61,7 +64,14 @@ pub fn find(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
 fn by_folder<'a>(files: &'a [PathBuf], marks: &HashMap<i64, Mark>) -> Vec<&'a PathBuf> {
     let folder = |path: &&PathBuf| {
         let is_new = !marks.contains_key(&follow::name(path)) && path.is_file();
-        Some(is_new.then(|| Reader::open(path, Position::default()))?.ok()??.thread().cwd.clone())
+        Some(
+            is_new
+                .then(|| Reader::open(path, Position::default()))?
+                .ok()??
+                .thread()
+                .cwd
+                .clone(),
+        )
     };
     let mut sorted: Vec<_> = files.iter().collect();
     sorted.sort_by_cached_key(folder);
@@ -70,23 +80,49 @@ fn by_folder<'a>(files: &'a [PathBuf], marks: &HashMap<i64, Mark>) -> Vec<&'a Pa
 
 impl Writer {
     /// Commits as it goes, so a second run goes on where a killed one stopped.
-    pub fn import(&mut self, files: &[PathBuf], mut progress: impl FnMut(&Path)) -> Result<Summary> {
-        let (home, gate, mut marks) = (self.home.clone(), self.gate.clone(), self.marks(i64::MIN, i64::MAX)?);
+    pub fn import(
+        &mut self,
+        files: &[PathBuf],
+        mut progress: impl FnMut(&Path),
+    ) -> Result<Summary> {
+        let (home, gate, mut marks) = (
+            self.home.clone(),
+            self.gate.clone(),
+            self.marks(i64::MIN, i64::MAX)?,
+        );
         let (sender, received) = mpsc::sync_channel::<Parcel>(PARCELS_AHEAD);
         std::thread::scope(|scope| {
             scope.spawn(move || {
-                let follower = Follower { home: &home, gate: &gate, hook: None, until: None };
+                let follower = Follower {
+                    home: &home,
+                    gate: &gate,
+                    hook: None,
+                    until: None,
+                };
                 by_folder(files, &marks).into_iter().try_for_each(|path| {
                     let mut pieces = Vec::new();
-                    let followed = follower.follow(path, marks.remove(&follow::name(path)), |piece| {
-                        pieces.push(piece);
-                        let full = (pieces.len() == PIECES_A_PARCEL).then(|| std::mem::take(&mut pieces));
-                        full.map_or(Ok(()), |full| sender.send((full, None)).ok().context("the import has stopped"))
-                    });
+                    let followed =
+                        follower.follow(path, marks.remove(&follow::name(path)), |piece| {
+                            pieces.push(piece);
+                            let full = (pieces.len() == PIECES_A_PARCEL)
+                                .then(|| std::mem::take(&mut pieces));
+                            full.map_or(Ok(()), |full| {
+                                sender
+                                    .send((full, None))
+                                    .ok()
+                                    .context("the import has stopped")
+                            })
+                        });
                     sender.send((pieces, Some((path, followed)))).ok()
                 })
             });
-            let (mut summary, mut added) = (Summary { files: files.len(), ..Summary::default() }, 0);
+            let (mut summary, mut added) = (
+                Summary {
+                    files: files.len(),
+                    ..Summary::default()
+                },
+                0,
+            );
             for (pieces, end) in received {
                 for piece in pieces {
                     added += usize::from(self.take(piece)?);
@@ -104,10 +140,18 @@ impl Writer {
         })
     }
 
-    fn sum_up(&mut self, path: &Path, followed: Result<Followed>, added: usize, summary: &mut Summary) -> Result<()> {
+    fn sum_up(
+        &mut self,
+        path: &Path,
+        followed: Result<Followed>,
+        added: usize,
+        summary: &mut Summary,
+    ) -> Result<()> {
         summary.frames += added;
         let followed = match followed {
-            Ok(followed) if followed.not_a_rollout => self.import_export(path, summary).map(|()| None),
+            Ok(followed) if followed.not_a_rollout => {
+                self.import_export(path, summary).map(|()| None)
+            }
             other => other.map(Some),
         };
         match followed {
@@ -136,7 +180,12 @@ impl Writer {
         let (mut line, mut frames, mut added, mut problem) = (Vec::new(), 0, 0, None);
         for number in 1.. {
             line.clear();
-            if input.by_ref().take(LINE_LIMIT).read_until(b'\n', &mut line)? == 0 {
+            if input
+                .by_ref()
+                .take(LINE_LIMIT)
+                .read_until(b'\n', &mut line)?
+                == 0
+            {
                 break;
             }
             let text = String::from_utf8_lossy(&line);
@@ -151,10 +200,16 @@ impl Writer {
                 },
             }
         }
-        ensure!(frames > 0 || problem.is_none(), "neither a rollout nor an export (UTF-8 JSON Lines)");
+        ensure!(
+            frames > 0 || problem.is_none(),
+            "neither a rollout nor an export (UTF-8 JSON Lines)"
+        );
         summary.frames += added;
         if let Some(number) = problem {
-            summary.skip(format!("lines that are not frames, the first at line {number}"), path);
+            summary.skip(
+                format!("lines that are not frames, the first at line {number}"),
+                path,
+            );
         } else if added == 0 {
             summary.skip("nothing new to remember", path);
         }

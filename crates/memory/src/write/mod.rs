@@ -94,7 +94,11 @@ impl Writer {
         self.commit()?;
         drop((self.store, self.lock));
         let to_pass_on = self.took_live && self.gate.settings.passes_on();
-        if to_pass_on || !inbox::pending(&self.home)?.is_empty() { inbox::wake_ingest(&self.home) } else { Ok(()) }
+        if to_pass_on || !inbox::pending(&self.home)?.is_empty() {
+            inbox::wake_ingest(&self.home)
+        } else {
+            Ok(())
+        }
     }
 
     /// Saves something on purpose, as a `Rule` of the user's or a `Note` of the model's.
@@ -106,20 +110,37 @@ impl Writer {
         text: &str,
     ) -> Result<Frame> {
         let at = capture::now();
-        ensure!(!self.gate.is_paused(at), "capture is paused; run `hooks-codex resume` first");
+        ensure!(
+            !self.gate.is_paused(at),
+            "capture is paused; run `hooks-codex resume` first"
+        );
         ensure!(
             project != place.id || !self.gate.excludes(&place.root, place),
             "this folder is excluded in the settings"
         );
-        let session = if kind == Kind::Rule { USER_SESSION } else { MODEL_SESSION };
-        let frame = Frame::new(project, session, &format!("{project} {at}"), kind, at, self.gate.clean(text));
+        let session = if kind == Kind::Rule {
+            USER_SESSION
+        } else {
+            MODEL_SESSION
+        };
+        let frame = Frame::new(
+            project,
+            session,
+            &format!("{project} {at}"),
+            kind,
+            at,
+            self.gate.clean(text),
+        );
         ensure!(!frame.text.is_empty(), "there is nothing to remember");
         self.adopt(place)?;
         ensure!(
             self.add(frame.clone(), Source::Live)?,
             "an extension blocked it or holds it back; see `hooks-codex status`"
         );
-        Ok(self.store.find(frame.id)?.map_or(frame, |(_, stored)| stored))
+        Ok(self
+            .store
+            .find(frame.id)?
+            .map_or(frame, |(_, stored)| stored))
     }
 
     /// Stores a frame that another store wrote, through the same gate as our own.
@@ -145,7 +166,9 @@ impl Writer {
         if self.store.key_of(frame.id)?.is_some() {
             return Ok(false);
         }
-        let Some(frame) = self.filter(frame, source)? else { return Ok(false) };
+        let Some(frame) = self.filter(frame, source)? else {
+            return Ok(false);
+        };
         if source == Source::Live {
             self.observe_frame(&frame);
         }
@@ -154,20 +177,28 @@ impl Writer {
 
     /// Stores a frame that has been admitted, now or before.
     fn put(&mut self, frame: &Frame, source: Source) -> Result<()> {
-        self.store.run("INSERT INTO arrivals VALUES (NULL, ?, ?)", (frame.id.0, source as u8))?;
+        self.store.run(
+            "INSERT INTO arrivals VALUES (NULL, ?, ?)",
+            (frame.id.0, source as u8),
+        )?;
         let (key, ended) = self.insert(frame)?;
         self.batch.settled = ended.into_iter().map(|failing| (key, failing)).collect();
         Ok(())
     }
 
     fn expiry(&self) -> Option<i64> {
-        self.gate.settings.retention_days.map(|days| capture::now() - i64::from(days) * DAY)
+        self.gate
+            .settings
+            .retention_days
+            .map(|days| capture::now() - i64::from(days) * DAY)
     }
 
     /// Rules outlive the retention.
     fn has_expired(&self, frame: &Frame) -> bool {
-        let holds_rule =
-            || frame.kind == Kind::Rule || (frame.kind == Kind::Prompt && !rules::find(&frame.text).is_empty());
+        let holds_rule = || {
+            frame.kind == Kind::Rule
+                || (frame.kind == Kind::Prompt && !rules::find(&frame.text).is_empty())
+        };
         self.expiry().is_some_and(|expiry| frame.at < expiry) && !holds_rule()
     }
 }

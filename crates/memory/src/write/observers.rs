@@ -15,9 +15,16 @@ use super::Writer;
 use crate::frame::{Frame, Kind};
 
 impl Writer {
-    pub(super) fn observe(&mut self, event: Lifecycle, session: &str, project: &str, fields: impl FnOnce() -> Value) {
+    pub(super) fn observe(
+        &mut self,
+        event: Lifecycle,
+        session: &str,
+        project: &str,
+        fields: impl FnOnce() -> Value,
+    ) {
         if self.gate.settings.extensions(event).next().is_some() {
-            self.events.push(extension::message(event, session, project, fields()));
+            self.events
+                .push(extension::message(event, session, project, fields()));
         }
     }
 
@@ -28,7 +35,12 @@ impl Writer {
             Kind::Reply => Lifecycle::LlmOutput,
             _ => return,
         };
-        self.observe(event, &frame.session, &frame.project, || json!({"id": frame.id, "text": frame.text}));
+        self.observe(
+            event,
+            &frame.session,
+            &frame.project,
+            || json!({"id": frame.id, "text": frame.text}),
+        );
     }
 
     /// A rollout does not say what triggered a compaction; the PreCompact hook before it did.
@@ -36,10 +48,18 @@ impl Writer {
         if message["event"] == json!(Lifecycle::AfterCompaction) {
             self.begin()?;
             self.flush()?;
-            let sessions = self.store.sessions_named(message["session"].as_str().unwrap_or_default())?;
-            message["trigger"] =
-                if sessions.iter().any(|session| session.progress.compacted_by_hand) { "manual" } else { "auto" }
-                    .into();
+            let sessions = self
+                .store
+                .sessions_named(message["session"].as_str().unwrap_or_default())?;
+            message["trigger"] = if sessions
+                .iter()
+                .any(|session| session.progress.compacted_by_hand)
+            {
+                "manual"
+            } else {
+                "auto"
+            }
+            .into();
         }
         self.events.push(message);
         Ok(())
@@ -49,15 +69,22 @@ impl Writer {
         if self.events.is_empty() {
             return Ok(());
         }
-        let (events, now) = (std::mem::take(&mut self.events), SystemTime::now().duration_since(UNIX_EPOCH)?);
+        let (events, now) = (
+            std::mem::take(&mut self.events),
+            SystemTime::now().duration_since(UNIX_EPOCH)?,
+        );
         for extension in &self.gate.settings.extension {
             let wants = |message: &&Value| {
-                Lifecycle::deserialize(&message["event"]).is_ok_and(|event| extension.events.contains(&event))
+                Lifecycle::deserialize(&message["event"])
+                    .is_ok_and(|event| extension.events.contains(&event))
             };
             let wanted: Vec<_> = events.iter().filter(wants).collect();
             if !wanted.is_empty() {
                 let name = format!("{:020}.{}", now.as_nanos(), queue(extension));
-                files::replace(&self.home.path(Entry::Events).join(name), &serde_json::to_vec(&wanted)?)?;
+                files::replace(
+                    &self.home.path(Entry::Events).join(name),
+                    &serde_json::to_vec(&wanted)?,
+                )?;
             }
         }
         Ok(())
@@ -71,7 +98,10 @@ pub fn queue(extension: &Extension) -> String {
 
 /// Oldest first.
 pub fn waiting(home: &Home, extension: &Extension) -> Vec<PathBuf> {
-    let (mut paths, queue) = (files::ours(&home.path(Entry::Events)).unwrap_or_default(), queue(extension));
+    let (mut paths, queue) = (
+        files::ours(&home.path(Entry::Events)).unwrap_or_default(),
+        queue(extension),
+    );
     paths.retain(|path| path.extension().is_some_and(|ending| *ending == *queue));
     paths
 }
@@ -79,9 +109,15 @@ pub fn waiting(home: &Home, extension: &Extension) -> Vec<PathBuf> {
 /// Drops the undelivered events of sessions in which something was forgotten.
 pub(super) fn drop_queued(home: &Home, sessions: &foldhash::HashSet<&str>) -> Result<()> {
     for path in files::ours(&home.path(Entry::Events))? {
-        let mut messages: Vec<Value> =
-            std::fs::read(&path).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default();
-        if messages.extract_if(.., |message| sessions.contains(message["session"].as_str().unwrap_or_default())).count()
+        let mut messages: Vec<Value> = std::fs::read(&path)
+            .ok()
+            .and_then(|bytes| serde_json::from_slice(&bytes).ok())
+            .unwrap_or_default();
+        if messages
+            .extract_if(.., |message| {
+                sessions.contains(message["session"].as_str().unwrap_or_default())
+            })
+            .count()
             > 0
         {
             files::replace(&path, &serde_json::to_vec(&messages)?)?;
@@ -93,10 +129,13 @@ pub(super) fn drop_queued(home: &Home, sessions: &foldhash::HashSet<&str>) -> Re
 /// Calls an observer with each of its queued events, in order. A failure is logged and not tried again.
 pub fn deliver(home: &Home, extension: &Extension) -> Result<()> {
     for path in waiting(home, extension) {
-        let messages: Vec<Value> = serde_json::from_slice(&fs_err::read(&path)?).unwrap_or_default();
+        let messages: Vec<Value> =
+            serde_json::from_slice(&fs_err::read(&path)?).unwrap_or_default();
         // Removed first: an observer that is always too slow must not get the same events for ever.
         files::remove(&path)?;
-        messages.iter().for_each(|message| _ = extension.start(home, message, None).wait(home));
+        messages
+            .iter()
+            .for_each(|message| _ = extension.start(home, message, None).wait(home));
     }
     Ok(())
 }
