@@ -58,7 +58,7 @@ fn a_session_that_died_without_stop_is_picked_up() {
         .command("make check", 2, "fatal: grammar has conflicts")
         .flush()
         .unwrap();
-    ::capture::files::append(&died.thread.rollout, br#"{"timestamp":"2027-01-"#).unwrap();
+    base::files::append(&died.thread.rollout, br#"{"timestamp":"2027-01-"#).unwrap();
     assert_has(
         &lab.brief(),
         &[

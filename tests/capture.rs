@@ -204,7 +204,7 @@ fn a_subagents_work_counts_and_its_prompts_do_not() {
         .unwrap();
     let item = json!({"type": "SubAgentActivity", "agent_thread_id": child.id});
     let line = json!({"timestamp": jiff::Timestamp::now(), "type": "event_msg", "payload": {"type": "item_completed", "item": item}});
-    ::capture::files::append(&parent.thread.rollout, format!("{line}\n").as_bytes()).unwrap();
+    base::files::append(&parent.thread.rollout, format!("{line}\n").as_bytes()).unwrap();
     parent.answer("Merged.");
     assert_eq!(lab.texts(), ["Split the work", "child.rs", "Merged."]);
 }

@@ -57,7 +57,7 @@ fn observers_hear_live_events_once_in_order_and_a_broken_one_harms_no_other() {
     lab.settle();
     let compacted =
         json!({"timestamp": jiff::Timestamp::now(), "type": "compacted", "payload": {}});
-    ::capture::files::append(&session.thread.rollout, format!("{compacted}\n").as_bytes()).unwrap();
+    base::files::append(&session.thread.rollout, format!("{compacted}\n").as_bytes()).unwrap();
     session.answer("Done.").ask("Again");
     session.thread.interrupt();
     session.turn("Last", "Over.");

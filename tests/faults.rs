@@ -4,7 +4,7 @@ use std::fs;
 use std::io::Write;
 use std::process::Stdio;
 
-use ::capture::home::Entry;
+use base::home::Entry;
 
 use crate::support::*;
 
@@ -345,7 +345,7 @@ fn a_full_or_read_only_disk_still_recalls_and_the_turn_arrives_later() {
             );
             let mut hook = lab.command("unshare".as_ref());
             hook.args(["--mount", "sh", "-c", &script])
-                .arg(::capture::home::hook_path(&lab.bin, event));
+                .arg(event.program_in(&lab.bin));
             let told = Told::checked(
                 event,
                 feed(

@@ -103,7 +103,7 @@ fn the_summary_says_what_was_skipped_and_why() {
     let lab = Lab::new();
     let mut thread = lab.history(1);
     thread.flush().unwrap();
-    ::capture::files::append(&thread.rollout, b"{torn\n").unwrap();
+    base::files::append(&thread.rollout, b"{torn\n").unwrap();
     thread.exchange("Kept", "All the same.").flush().unwrap();
     write(
         &lab.codex_home.join("sessions/other.jsonl"),

@@ -314,7 +314,7 @@ fn verify_catches_a_hook_that_exits_0_and_does_nothing() {
         let mut lab = Lab::new();
         lab.relocate("bin");
         lab.run(&["install"]);
-        script(&::capture::home::hook_path(&lab.bin, event), "exit 0");
+        script(&event.program_in(&lab.bin), "exit 0");
         assert_has(&lab.refused(&["verify"]), &["FAIL  trial", event.name()]);
     }
 }

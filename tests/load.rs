@@ -40,7 +40,7 @@ fn a_thousand_kills_lose_and_double_nothing() {
     let cli = lab.bin.clone();
     // Without a memory CLI beside them the hooks start no ingest, so every ingest is one that we can kill.
     lab.relocate("bin");
-    std::fs::remove_file(lab.bin.join(::capture::home::cli_file_name())).unwrap();
+    std::fs::remove_file(lab.bin.join(base::home::cli_file_name())).unwrap();
     let (mut finished, mut kills, mut lifetimes) =
         (BTreeSet::new(), [0, 0], [Duration::from_millis(5); 2]);
     for round in 0.. {
@@ -51,7 +51,7 @@ fn a_thousand_kills_lose_and_double_nothing() {
             Event::UserPromptSubmit
         };
         let mut command = if is_ingest {
-            lab.command(&cli.join(::capture::home::cli_file_name()))
+            lab.command(&cli.join(base::home::cli_file_name()))
         } else {
             lab.hook_command(event)
         };

@@ -399,7 +399,7 @@ fn any_order_of_syncs_with_kills_outages_and_wrong_clocks_ends_in_one_memory() {
                     fs::rename(&away, &remote.url).unwrap();
                 }
                 5..7 => {
-                    let syncing = ::capture::child::Child::start(&mut lab.cli(&["sync"])).unwrap();
+                    let syncing = base::child::Child::start(&mut lab.cli(&["sync"])).unwrap();
                     std::thread::sleep(lifetime.mul_f64(random.f64()));
                     drop(syncing);
                 }

@@ -1,7 +1,7 @@
 //! Seeded text with the statistics of real sessions: a Zipf vocabulary, a topic a session,
 //! identifiers, paths, and now and then a rule, a decision or an error that gets fixed.
 
-use codex::stand_in::Thread;
+use codex::fake::FakeThread;
 use fastrand::Rng;
 
 const GLUE: &str = "the a to of and in is it that for with on this we not be as when from so";
@@ -123,7 +123,7 @@ impl Corpus {
     }
 
     /// What the model does in a turn. Returns the number of frames that it makes.
-    pub fn work(&mut self, topic: &Topic, thread: &mut Thread) -> usize {
+    pub fn work(&mut self, topic: &Topic, thread: &mut FakeThread) -> usize {
         thread.command(&format!("rg {} src", topic[0]), 0, &self.sentence(topic));
         match self.random.u8(..12) {
             0 => {
@@ -142,7 +142,7 @@ impl Corpus {
     }
 
     /// A whole turn. Returns its reply and its number of frames.
-    pub fn turn(&mut self, topic: &Topic, thread: &mut Thread) -> (String, usize) {
+    pub fn turn(&mut self, topic: &Topic, thread: &mut FakeThread) -> (String, usize) {
         thread.start_turn().prompt(&self.prompt(topic));
         let (frames, reply) = (self.work(topic, thread), self.reply(topic));
         thread.reply(&reply).end_turn(&reply);

@@ -7,7 +7,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 use codex::event::Event;
-use codex::stand_in::Thread;
+use codex::fake::FakeThread;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
@@ -95,9 +95,9 @@ impl Site {
         )
     }
 
-    fn thread(&self, number: usize, clock: Option<i64>) -> Thread {
+    fn thread(&self, number: usize, clock: Option<i64>) -> FakeThread {
         let project = &self.projects[number % self.projects.len()];
-        Thread::start(
+        FakeThread::start(
             &self.path("codex"),
             &format!("{number:036}"),
             project,
@@ -113,9 +113,9 @@ type Past = (usize, Topic, String);
 fn write_history(site: &Site, frames: usize) -> Result<Vec<Past>> {
     let (mut corpus, mut past, mut written) = (Corpus::new(1), Vec::new(), 0);
     while written < frames {
-        let at = capture::now()
-            - 365 * capture::DAY * (frames - written) as i64 / frames as i64
-            - capture::DAY;
+        let at = base::time::now()
+            - 365 * base::time::DAY * (frames - written) as i64 / frames as i64
+            - base::time::DAY;
         let (mut thread, topic) = (site.thread(past.len(), Some(at)), corpus.topic());
         let (mut replies, counts): (Vec<_>, Vec<_>) = (0..TURNS_A_SESSION)
             .map(|_| corpus.turn(&topic, &mut thread))
@@ -303,13 +303,14 @@ fn play(site: &Site, past: &[Past]) -> Result<BTreeMap<(usize, &'static str), Ro
         };
         let start = thread.event(Event::SessionStart, json!({"source": "startup"}))?;
         record("sh -c /bin/true", site.shell("/bin/true"), start.clone())?;
-        let mut fire = |name: Option<&'static str>, thread: &mut Thread, event: Event, fields| {
-            record(
-                name.unwrap_or(event.name()),
-                site.hook(event),
-                thread.event(event, fields)?,
-            )
-        };
+        let mut fire =
+            |name: Option<&'static str>, thread: &mut FakeThread, event: Event, fields| {
+                record(
+                    name.unwrap_or(event.name()),
+                    site.hook(event),
+                    thread.event(event, fields)?,
+                )
+            };
         let (prompt, reply) = (corpus.follow_up(earlier_reply), corpus.reply(topic));
         let tool = |output: &str| json!({"tool_name": "Bash", "tool_input": {"command": "cargo test"}, "tool_response": output});
         fire(
@@ -361,10 +362,10 @@ fn play(site: &Site, past: &[Past]) -> Result<BTreeMap<(usize, &'static str), Ro
 /// A turn at the end of a 200 MB rollout, and the session after a 50 MB one that crashed.
 pub fn long_rollouts() -> Result<()> {
     let (site, mut corpus) = (Site::new(2)?, Corpus::new(1));
-    let fire = |thread: &mut Thread, event, fields| {
+    let fire = |thread: &mut FakeThread, event, fields| {
         time(&mut site.hook(event), &thread.event(event, fields)?)
     };
-    let grow = |corpus: &mut Corpus, thread: &mut Thread, megabytes: u64| {
+    let grow = |corpus: &mut Corpus, thread: &mut FakeThread, megabytes: u64| {
         while thread.rollout.metadata().map_or(0, |file| file.len()) < megabytes << 20 {
             let topic = corpus.topic();
             corpus.turn(&topic, thread);

@@ -4,10 +4,10 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use base::home;
+use base::paths::{absolute, resolved};
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use capture::home::{self, hook_name, hook_path};
-use capture::project::{absolute, resolved};
 use codex::event::Event;
 use serde::Serialize;
 
@@ -43,8 +43,8 @@ impl Handler {
 }
 
 pub fn groups(folder: &Path, timeout: u64) -> Result<Vec<Group>> {
-    let group = |event| {
-        let path = hook_path(folder, event);
+    let group = |event: Event| {
+        let path = event.program_in(folder);
         let path = path
             .to_str()
             .with_context(|| format!("{} is not valid Unicode", path.display()))?;
@@ -54,11 +54,13 @@ pub fn groups(folder: &Path, timeout: u64) -> Result<Vec<Group>> {
             Event::PostToolUse => "Checking for a known fix",
             Event::Stop => "Saving to project memory",
             Event::PreCompact => "Saving memory before compaction",
+            Event::SubagentStart => "Recalling your rules",
+            Event::SessionEnd => "Saving the last turn",
         };
         let handler = Handler {
             command: shlex::try_quote(path)?.into(),
             command_windows: windows_command(path),
-            timeout,
+            timeout: timeout.min(event.longest_timeout()),
             status_message,
         };
         // SessionStart has no matcher: a list of sources would miss those that Codex adds.
@@ -114,7 +116,7 @@ pub fn program(command: &str, event: Event) -> Option<PathBuf> {
         .filter(|word| word.get(1..3) == Some(":\\"))
         .map(str::to_owned);
     let path = bare.or(quoted)?;
-    (path.rsplit(['/', '\\']).next()?.trim_end_matches(".exe") == hook_name(event))
+    (path.rsplit(['/', '\\']).next()?.trim_end_matches(".exe") == event.program_name())
         .then(|| path.into())
 }
 
@@ -137,9 +139,9 @@ pub fn folder(given: Option<&Path>) -> Result<PathBuf> {
         .context("this program has no folder")?
         .to_owned();
     let leads_here = |folder: &PathBuf| {
-        Event::ALL.iter().all(|event| {
-            resolved(&hook_path(folder, *event)) == resolved(&hook_path(&real, *event))
-        })
+        Event::MAIN
+            .iter()
+            .all(|event| resolved(&event.program_in(folder)) == resolved(&event.program_in(&real)))
     };
     let folders = home::program_folders()
         .into_iter()
@@ -151,7 +153,7 @@ pub fn folder(given: Option<&Path>) -> Result<PathBuf> {
 }
 
 pub fn check_executables(folder: &Path) -> Result<()> {
-    for hook in Event::ALL.map(|event| hook_path(folder, event)) {
+    for hook in Event::MAIN.map(|event| event.program_in(folder)) {
         for program in [
             hook.clone(),
             resolved(&hook).with_file_name(home::cli_file_name()),
@@ -173,21 +175,32 @@ fn windows_command(path: &str) -> String {
         path.chars()
             .all(|c| c.is_alphanumeric() || r"\/:._-~".contains(c))
     };
-    [Some(path.to_owned()), short_name(path)].into_iter().flatten().find(plain).unwrap_or_else(|| {
-        let quoted: String = path.chars().flat_map(|c| std::iter::repeat_n(c, 1 + usize::from("'‘’".contains(c)))).collect();
-        // Started this way, the hook has PowerShell's own pipes, and nothing recodes its output.
-        let script = format!("$p=[Diagnostics.ProcessStartInfo]::new('{quoted}');$p.UseShellExecute=$false;[Diagnostics.Process]::Start($p).WaitForExit()");
-        let utf16: Vec<u8> = script.encode_utf16().flat_map(u16::to_le_bytes).collect();
-        format!("powershell -NoProfile -NonInteractive -InputFormat None -EncodedCommand {}", BASE64_STANDARD.encode(utf16))
-    })
+    let mut spellings = [Some(path.to_owned()), short_name(path)]
+        .into_iter()
+        .flatten();
+    if let Some(unquoted) = spellings.find(plain) {
+        return unquoted;
+    }
+    // PowerShell ends a string at any of these quotes, unless it is doubled.
+    let quoted = path
+        .replace('\'', "''")
+        .replace('‘', "‘‘")
+        .replace('’', "’’");
+    // Started this way, the hook has PowerShell's own pipes, and nothing recodes its output.
+    let script = format!(
+        "$p=[Diagnostics.ProcessStartInfo]::new('{quoted}');$p.UseShellExecute=$false;\
+         [Diagnostics.Process]::Start($p).WaitForExit()"
+    );
+    let utf16: Vec<u8> = script.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let encoded = BASE64_STANDARD.encode(utf16);
+    format!("powershell -NoProfile -NonInteractive -InputFormat None -EncodedCommand {encoded}")
 }
 
 /// The path with its folder in 8.3 form. The file's name stays, since we know our hooks by it.
 #[cfg(windows)]
 fn short_name(path: &str) -> Option<String> {
-    unsafe extern "system" {
-        fn GetShortPathNameW(long: *const u16, short: *mut u16, length: u32) -> u32;
-    }
+    use windows_sys::Win32::Storage::FileSystem::GetShortPathNameW;
+
     let (folder, file) = path.rsplit_once('\\')?;
     let long: Vec<u16> = folder.encode_utf16().chain([0]).collect();
     let mut short = [0; 1024];
@@ -228,6 +241,8 @@ mod tests {
         {"matcher":"Bash","hooks":[{"type":"command","command":"/opt/bin/hooks-codex-post-tool-use","commandWindows":"/opt/bin/hooks-codex-post-tool-use","timeout":5,"statusMessage":"Checking for a known fix"}]}
         {"hooks":[{"type":"command","command":"/opt/bin/hooks-codex-stop","commandWindows":"/opt/bin/hooks-codex-stop","timeout":5,"statusMessage":"Saving to project memory"}]}
         {"hooks":[{"type":"command","command":"/opt/bin/hooks-codex-pre-compact","commandWindows":"/opt/bin/hooks-codex-pre-compact","timeout":5,"statusMessage":"Saving memory before compaction"}]}
+        {"hooks":[{"type":"command","command":"/opt/bin/hooks-codex-session-start","commandWindows":"/opt/bin/hooks-codex-session-start","timeout":5,"statusMessage":"Recalling your rules"}]}
+        {"hooks":[{"type":"command","command":"/opt/bin/hooks-codex-stop","commandWindows":"/opt/bin/hooks-codex-stop","timeout":3,"statusMessage":"Saving the last turn"}]}
         "#);
     }
 

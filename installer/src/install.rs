@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use capture::files;
+use base::files;
 
 use crate::entry::{self, DEFAULT_TIMEOUT, Group};
 use crate::hooks_json::{self, HooksJson};

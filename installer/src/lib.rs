@@ -20,8 +20,8 @@ use std::process::Command;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use capture::files;
-use capture::home::{self, Home};
+use base::files;
+use base::home::{self, Home};
 
 /// Our own folders and the Codex home that they are installed into.
 pub struct Site {
@@ -54,7 +54,9 @@ impl Site {
         ))
     }
 
+    /// Every change to the Codex home begins here.
     fn lock(&self) -> Result<File> {
+        self.check_record_version()?;
         let path = self.home.lock("install");
         files::lock(&path, Duration::from_secs(60))?
             .context("another install or uninstall is still running")

@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use anyhow::{Result, ensure};
-use capture::home::{self, Home};
-use capture::project::resolved;
+use base::home::{self, Home};
+use base::paths::resolved;
 use codex::event::Event;
 use toml_edit::{Array, DocumentMut, value};
 
@@ -17,7 +17,7 @@ const KEYS: [&str; 2] = ["mcp_servers", NAME];
 /// The program and its arguments. Codex filters a server's environment, so our folders are spelled out.
 pub fn command(home: &Home, folder: &Path) -> (String, Vec<String>) {
     let beside_hooks =
-        || resolved(&home::hook_path(folder, Event::Stop)).with_file_name(home::cli_file_name());
+        || resolved(&Event::Stop.program_in(folder)).with_file_name(home::cli_file_name());
     let program = Some(folder.join(home::cli_file_name()))
         .filter(|program| program.exists())
         .unwrap_or_else(beside_hooks);

@@ -8,8 +8,8 @@ use std::path::Path;
 use std::process::Stdio;
 
 use anyhow::{Result, ensure};
-use capture::files;
-use capture::home::Entry;
+use base::files;
+use base::home::Entry;
 use serde_json::json;
 use toml_edit::DocumentMut;
 

@@ -4,13 +4,15 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use anyhow::Result;
-use capture::files;
+use anyhow::{Result, ensure};
+use base::files;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use crate::Site;
 use crate::hooks_json::Displaced;
+
+const VERSION: u32 = 1;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Record {
@@ -49,6 +51,18 @@ impl Site {
         self.codex_home.join("hooks.json.hooks-codex-backup")
     }
 
+    /// A newer record may list changes that this version could not undo.
+    pub(crate) fn check_record_version(&self) -> Result<()> {
+        let bytes = std::fs::read(self.pointer_path()).unwrap_or_default();
+        let record: serde_json::Value = serde_json::from_slice(&bytes).unwrap_or_default();
+        ensure!(
+            record["version"].as_u64() <= Some(VERSION.into()),
+            "a newer hooks-codex wrote {}; use that version, so that nothing is left behind",
+            self.pointer_path().display()
+        );
+        Ok(())
+    }
+
     /// `None` if it is missing or damaged.
     pub(crate) fn record(&self) -> Option<Record> {
         serde_json::from_slice(&std::fs::read(self.pointer_path()).ok()?).ok()
@@ -56,7 +70,7 @@ impl Site {
 
     pub(crate) fn save_record(&self, record: &Record) -> Result<()> {
         let record = Record {
-            version: 1,
+            version: VERSION,
             ..record.clone()
         };
         if self.record().as_ref() == Some(&record) {

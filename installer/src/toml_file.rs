@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow};
-use capture::files;
+use base::files;
 use toml_edit::{DocumentMut, Item, Table, TableLike};
 
 /// An empty document if there is no file.
@@ -101,7 +101,7 @@ fn text(path: &Path) -> Result<String> {
 fn parse(path: &Path, text: &str) -> Result<DocumentMut> {
     // The parser's own message quotes the line, which may hold a key.
     text.parse().map_err(|error: toml_edit::TomlError| {
-        let line = capture::text::head(text, error.span().map_or(0, |span| span.start))
+        let line = base::text::head(text, error.span().map_or(0, |span| span.start))
             .matches('\n')
             .count()
             + 1;

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use capture::project::resolved;
+use base::paths::resolved;
 use codex::app_server::AppServer;
 use codex::event::Event;
 use serde::Deserialize;

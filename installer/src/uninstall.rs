@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use capture::files::{self, TEMPORARY_PREFIX};
-use capture::home::{Entry, Home};
+use base::files::{self, TEMPORARY_PREFIX};
+use base::home::{Entry, Home};
 
 use crate::hooks_json::{self, Displaced, HooksJson};
 use crate::install::write_hooks_json;
@@ -18,7 +18,7 @@ pub fn run(site: &Site) -> Result<Vec<String>> {
     let mut notes = Vec::from_iter(take_out_entries(site)?);
     let config = site.codex_config();
     let mentions_us =
-        std::fs::read_to_string(&config).is_ok_and(|text| text.contains(capture::home::PROGRAM));
+        std::fs::read_to_string(&config).is_ok_and(|text| text.contains(base::home::PROGRAM));
     if mentions_us
         && toml_file::edit(&config, |config| {
             mcp::unregister(config);
@@ -71,7 +71,7 @@ pub(crate) fn take_out_entries(site: &Site) -> Result<Option<String>> {
     let ours = match HooksJson::parse(current.as_deref()) {
         Err(_)
             if !String::from_utf8_lossy(current.as_deref().unwrap_or_default())
-                .contains(capture::home::PROGRAM) =>
+                .contains(base::home::PROGRAM) =>
         {
             Vec::new()
         }
@@ -138,10 +138,11 @@ pub(crate) fn restored(
     let reinstalled = original()
         .zip(installed)
         .and_then(|(mut original, (folder, timeout))| {
-            original
-                .merge(&entry::groups(folder, timeout).ok()?)
-                .ok()
-                .map(|()| original)
+            let mut groups = entry::groups(folder, timeout).ok()?;
+            // An install may have only the main events.
+            groups.retain(|group| ours.iter().any(|found| found.event == group.event));
+            original.merge(&groups).ok()?;
+            Some(original)
         });
     if reinstalled
         .as_ref()

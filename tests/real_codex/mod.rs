@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use codex::app_server::AppServer;
-use codex::model::{Reply, ScriptedModel};
+use codex::fake::{Reply, ScriptedModel};
 
 use crate::support::*;
 

@@ -7,14 +7,15 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 use std::time::{Duration, Instant};
 
-use ::capture::home::{Home, hook_path};
-use ::capture::{files, inbox};
+use ::capture::inbox;
+use base::files;
+use base::home::Home;
 pub use codex::event::Event;
 pub use serde_json::{Value, json};
 use tempfile::TempDir;
 
 /// Long enough for any loaded machine. No test asserts on speed.
-pub const PATIENCE: Duration = Duration::from_secs(60);
+pub const PATIENCE: Duration = Duration::from_secs(8);
 
 pub struct Lab {
     pub root: PathBuf,
@@ -34,7 +35,7 @@ impl Lab {
 
     pub fn inside(parent: &Path) -> Self {
         let folder = tempfile::tempdir_in(parent).unwrap();
-        let root = ::capture::project::resolved(folder.path());
+        let root = base::paths::resolved(folder.path());
         let bin = Path::new(env!("CARGO_BIN_EXE_hooks-codex"))
             .parent()
             .unwrap()
@@ -137,7 +138,7 @@ impl Lab {
     }
 
     pub fn cli(&self, arguments: &[&str]) -> Command {
-        let mut command = self.command(&self.bin.join(::capture::home::cli_file_name()));
+        let mut command = self.command(&self.bin.join(base::home::cli_file_name()));
         command.args(arguments);
         command
     }
@@ -172,7 +173,9 @@ impl Lab {
     pub fn frames(&self) -> Vec<Value> {
         self.run(&["export", "--all-projects"])
             .lines()
-            .map(|line| serde_json::from_str(line).unwrap())
+            .map(|line| serde_json::from_str::<Value>(line).unwrap())
+            // Forgets and pauses have no text.
+            .filter(|frame| frame["text"] != "")
             .collect()
     }
 
@@ -181,7 +184,7 @@ impl Lab {
     }
 
     pub fn hook_command(&self, event: Event) -> Command {
-        self.command(&hook_path(&self.bin, event))
+        self.command(&event.program_in(&self.bin))
     }
 
     /// Runs a hook, and holds it to the contract.
@@ -193,10 +196,10 @@ impl Lab {
     pub fn relocate(&mut self, folder: &str) {
         let new = self.root.join(folder);
         fs::create_dir_all(&new).unwrap();
-        for program in Event::ALL
-            .map(|event| hook_path(&self.bin, event))
+        for program in Event::MAIN
+            .map(|event| event.program_in(&self.bin))
             .into_iter()
-            .chain([self.bin.join(::capture::home::cli_file_name())])
+            .chain([self.bin.join(base::home::cli_file_name())])
         {
             copy_program(&program, &new.join(program.file_name().unwrap()));
         }
@@ -265,7 +268,7 @@ impl Told {
                 specific,
                 json!({"hookEventName": event.name(), "additionalContext": told.context})
             );
-            assert!(!told.context.is_empty() && !matches!(event, Event::Stop | Event::PreCompact));
+            assert!(!told.context.is_empty() && event.takes_context());
         }
         told.notice = printed
             .remove("systemMessage")

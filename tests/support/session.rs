@@ -1,14 +1,16 @@
 use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use codex::stand_in::Thread;
+use codex::fake::FakeThread;
 
 use super::*;
 
 /// A Codex thread whose events go to the real hooks.
 pub struct Session<'a> {
     lab: &'a Lab,
-    pub thread: Thread,
+    pub thread: FakeThread,
+    /// What the user was told at the end of the last turn.
+    pub notice: String,
 }
 
 impl Lab {
@@ -28,13 +30,14 @@ impl Lab {
         );
         Session {
             lab: self,
-            thread: Thread::start(&self.codex_home, &id, cwd, clock, header),
+            thread: FakeThread::start(&self.codex_home, &id, cwd, clock, header),
+            notice: String::new(),
         }
     }
 
     /// A thread of some days ago on `main`, for `import` to find.
-    pub fn history(&self, days_ago: i64) -> Thread {
-        let at = ::capture::now() - days_ago * ::capture::DAY;
+    pub fn history(&self, days_ago: i64) -> FakeThread {
+        let at = base::time::now() - days_ago * base::time::DAY;
         self.session_with(&self.project, Some(at), json!({"git": {"branch": "main"}}))
             .thread
     }
@@ -72,17 +75,15 @@ impl Session<'_> {
 
     /// Runs a command, and returns what its output recalled.
     pub fn run(&mut self, command: &str, exit_code: i32, output: &str) -> String {
-        self.thread.command(command, exit_code, output);
-        self.fire(
-            Event::PostToolUse,
-            json!({"tool_name": "Bash", "tool_input": {"command": command}, "tool_response": output}),
-        )
-        .context
+        let fields = self.thread.run(command, exit_code, output);
+        self.fire(Event::PostToolUse, fields).context
     }
 
     pub fn answer(&mut self, reply: &str) -> &mut Self {
         self.thread.reply(reply);
-        self.fire(Event::Stop, json!({"last_assistant_message": reply}));
+        self.notice = self
+            .fire(Event::Stop, json!({"last_assistant_message": reply}))
+            .notice;
         self.thread.end_turn(reply).flush().unwrap();
         self
     }

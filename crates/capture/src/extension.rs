@@ -1,44 +1,17 @@
 //! The user's own programs, called on lifecycle events with one JSON object on stdin.
 
-use std::path::Path;
+use std::path::PathBuf;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
-use serde::{Deserialize, Serialize};
+use base::settings::{self, Extension, Lifecycle};
+use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::child::Child;
 use crate::health;
-use crate::home::Home;
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Lifecycle {
-    BeforePromptBuild,
-    LlmInput,
-    LlmOutput,
-    AfterToolCall,
-    ToolResult,
-    BeforeMessageWrite,
-    BeforeCompaction,
-    AfterCompaction,
-    AgentEnd,
-}
-
-#[derive(Clone, Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Extension {
-    pub name: String,
-    pub command: Vec<String>,
-    pub events: Vec<Lifecycle>,
-    #[serde(default = "default_timeout")]
-    pub timeout_ms: u64,
-}
-
-fn default_timeout() -> u64 {
-    5_000
-}
+use base::child::Child;
+use base::home::Home;
 
 /// What an extension may answer. No answer means no change.
 #[derive(Debug, Default, Deserialize)]
@@ -56,35 +29,6 @@ pub fn message(event: Lifecycle, session: &str, project: &str, mut fields: Value
     fields
 }
 
-pub(crate) fn check(extensions: &[Extension]) -> Result<()> {
-    for (
-        index,
-        Extension {
-            name,
-            command,
-            timeout_ms,
-            ..
-        },
-    ) in extensions.iter().enumerate()
-    {
-        ensure!(
-            extensions[..index]
-                .iter()
-                .all(|earlier| earlier.name != *name),
-            "two extensions are named {name:?}"
-        );
-        ensure!(
-            !command.is_empty(),
-            "extension {name:?} has an empty command"
-        );
-        ensure!(
-            (1..=60_000).contains(timeout_ms),
-            "timeout_ms of extension {name:?} must be between 1 and 60000"
-        );
-    }
-    Ok(())
-}
-
 /// A call under way.
 pub struct Call<'a> {
     extension: &'a Extension,
@@ -92,45 +36,27 @@ pub struct Call<'a> {
     deadline: Instant,
 }
 
-impl Extension {
-    /// It runs in the settings folder, so that nothing in a repository can stand in for its files.
-    pub fn start(&self, home: &Home, message: &Value, not_after: Option<Instant>) -> Call<'_> {
-        let own = Instant::now() + Duration::from_millis(self.timeout_ms);
-        let (deadline, folder) = (
-            not_after.map_or(own, |limit| limit.min(own)),
-            home.config.parent().unwrap_or(&home.data),
-        );
-        let start = || {
-            let (program, arguments) =
-                self.command.split_first().context("its command is empty")?;
-            let program = Path::new(program);
-            let program = if program.components().count() > 1 {
-                folder.join(crate::settings::expand(program)?)
-            } else {
-                program.to_owned()
-            };
-            let mut child =
-                Child::start(Command::new(program).args(arguments).current_dir(folder))?;
+impl<'a> Call<'a> {
+    /// The call ends at the extension's own timeout, or at `not_after` if that is sooner.
+    pub fn start(
+        extension: &'a Extension,
+        home: &Home,
+        message: &Value,
+        not_after: Option<Instant>,
+    ) -> Self {
+        let timeout = Instant::now() + Duration::from_millis(extension.timeout_ms);
+        let deadline = not_after.map_or(timeout, |limit| limit.min(timeout));
+        let mut child = spawn(extension, home);
+        if let Ok(child) = &mut child {
             child.send(format!("{message}\n").as_bytes(), deadline);
-            Ok(child)
-        };
-        Call {
-            extension: self,
-            child: start(),
+        }
+        Self {
+            extension,
+            child,
             deadline,
         }
     }
 
-    /// The name of its fault, which is also a file's name.
-    pub fn part(&self) -> String {
-        format!(
-            "extension-{}",
-            self.name.replace(|c: char| !c.is_alphanumeric(), "-")
-        )
-    }
-}
-
-impl Call<'_> {
     /// Waits for the answer, and logs a failure.
     pub fn answer(self, home: &Home) -> Result<Answer> {
         self.finish(home, |output| match output.trim_ascii() {
@@ -149,14 +75,34 @@ impl Call<'_> {
 
     fn finish<T>(self, home: &Home, read: impl FnOnce(&[u8]) -> Result<T>) -> Result<T> {
         let finished = self.child.and_then(|mut child| {
-            let (output, status) = (child.read(self.deadline)?, child.wait(self.deadline)?);
+            let output = child.output()?.all(self.deadline)?;
+            let status = child.wait(self.deadline)?;
             ensure!(status.success(), "it ended with {status}");
             read(&output)
         });
+        let name = &self.extension.name;
+        let part = format!(
+            "extension-{}",
+            name.replace(|c: char| !c.is_alphanumeric(), "-")
+        );
         health::track(
             home,
-            &self.extension.part(),
-            finished.with_context(|| format!("extension {:?} failed", self.extension.name)),
+            &part,
+            finished.with_context(|| format!("extension {name:?} failed")),
         )
     }
+}
+
+/// It runs in the settings folder, so that nothing in a repository can stand in for its files.
+fn spawn(extension: &Extension, home: &Home) -> Result<Child> {
+    let folder = home.config.parent().unwrap_or(&home.data);
+    let (program, arguments) = extension
+        .command
+        .split_first()
+        .context("its command is empty")?;
+    let mut program = PathBuf::from(program);
+    if program.components().count() > 1 {
+        program = folder.join(settings::expand(&program)?);
+    }
+    Child::start(Command::new(program).args(arguments).current_dir(folder))
 }

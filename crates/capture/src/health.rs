@@ -3,8 +3,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::home::{Entry, Home};
-use crate::{DAY, files, redact, text};
+use base::home::{Entry, Home};
+use base::time::DAY;
+use base::{files, text};
 
 const LOG_LIMIT: u64 = 64 << 10;
 const MESSAGE_LIMIT: usize = 500;
@@ -20,13 +21,10 @@ pub struct Fault {
 impl Fault {
     pub fn new(part: &str, error: &anyhow::Error) -> Self {
         let message = format!("{error:#}");
-        let blocks = redact::blocks(text::head(&message, 64 << 10));
-        let message = text::clip(
-            &text::one_line(&redact::secrets(&blocks, Vec::new())),
-            MESSAGE_LIMIT,
-        );
+        let redacted = redact::redact(text::head(&message, 64 << 10));
+        let message = text::clip(&text::one_line(&redacted), MESSAGE_LIMIT);
         Self {
-            at: crate::now(),
+            at: base::time::now(),
             part: part.to_owned(),
             message,
         }
@@ -95,7 +93,7 @@ pub fn daily_notice(home: &Home, unrecorded: Option<Fault>) -> Option<String> {
         .max_by_key(|fault| fault.at)
         .or(unrecorded)?;
     let stamp = home.path(Entry::Notified);
-    if files::modified(&stamp).is_some_and(|at| (crate::now() - at).abs() < DAY) {
+    if files::modified(&stamp).is_some_and(|at| (base::time::now() - at).abs() < DAY) {
         return None;
     }
     let _ = files::remove(&stamp).and_then(|()| files::append(&stamp, b""));

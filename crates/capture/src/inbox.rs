@@ -8,12 +8,12 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use crate::home::{self, Entry, Home};
 use crate::project::Project;
-use crate::{child, files, text};
+use base::home::{self, Entry, Home};
+use base::{child, files, text};
 
 const VERSION: u32 = 1;
 /// The verb of the memory CLI that empties the inbox.
@@ -38,13 +38,31 @@ pub enum Captured {
     Reply(String),
     /// With its trigger.
     Compaction(String),
+    /// The session is over, perhaps in the middle of a turn.
+    End,
     /// No text: only look at the project and the transcript again.
     Nothing,
+}
+
+impl Record {
+    /// Asks ingest to look at a project, and at a rollout that no hook will announce.
+    pub fn look_at(project: &Project, transcript: Option<PathBuf>) -> Self {
+        Self {
+            at: base::time::now(),
+            session: String::new(),
+            turn: String::new(),
+            cwd: PathBuf::new(),
+            project: project.clone(),
+            transcript,
+            captured: Captured::Nothing,
+        }
+    }
 }
 
 #[derive(Serialize, Deserialize)]
 struct Versioned<T> {
     version: u32,
+    #[serde(default)]
     record: T,
 }
 
@@ -71,30 +89,39 @@ pub fn append(home: &Home, record: &Record) -> Result<()> {
     Ok(fs_err::rename(&draft, path.with_extension("json"))?)
 }
 
-pub fn parse(bytes: &[u8]) -> Result<Record> {
+/// `None` for a record that only a newer version understands.
+pub fn parse(bytes: &[u8]) -> Result<Option<Record>> {
     // Only the first value counts, so garbage after a whole record does not cost it.
-    let Versioned { version, record } =
-        Versioned::deserialize(&mut serde_json::Deserializer::from_slice(bytes))?;
-    ensure!(
-        version == VERSION,
-        "inbox format {version} is newer than this program"
-    );
-    Ok(record)
+    let mut values = serde_json::Deserializer::from_slice(bytes);
+    let Versioned::<serde_json::Value> { version, record } = Versioned::deserialize(&mut values)?;
+    let captured = &record["captured"];
+    let is_new_kind = !captured.is_null() && Captured::deserialize(captured).is_err();
+    if version > VERSION || is_new_kind {
+        return Ok(None);
+    }
+    Ok(Some(Record::deserialize(record)?))
 }
 
-/// Finished records, oldest first.
+/// Whether a record is one that this version can take in, or else can set aside as damaged.
+fn is_for_this_version(path: &Path) -> bool {
+    !std::fs::read(path).is_ok_and(|bytes| matches!(parse(&bytes), Ok(None)))
+}
+
+/// Finished records, oldest first. Those of a newer version stay where they are, and wait for it.
 pub fn pending(home: &Home) -> Result<Vec<PathBuf>> {
     let mut paths = files::ours(&home.path(Entry::Inbox))?;
     paths.retain(|path| {
         path.extension()
             .is_some_and(|extension| extension == "json")
     });
+    paths.retain(|path| is_for_this_version(path));
     Ok(paths)
 }
 
 /// Deletes what killed hooks left half-written at least `age` milliseconds ago.
 pub fn remove_drafts(home: &Home, age: i64) -> Result<()> {
-    let old = |path: &PathBuf| files::modified(path).is_some_and(|at| crate::now() - at >= age);
+    let old =
+        |path: &PathBuf| files::modified(path).is_some_and(|at| base::time::now() - at >= age);
     let paths = files::ours(&home.path(Entry::Inbox))?;
     let drafts = paths.into_iter().filter(|path| {
         path.extension()
@@ -159,7 +186,7 @@ mod tests {
             let records: Vec<_> = texts.iter().map(record).collect();
             records.iter().for_each(|record| append(&home, record).unwrap());
             let files: Vec<_> = pending(&home).unwrap().iter().map(|path| std::fs::read(path).unwrap()).collect();
-            prop_assert_eq!(files.iter().map(|bytes| parse(bytes).unwrap()).collect::<Vec<_>>(), records);
+            prop_assert_eq!(files.iter().map(|bytes| parse(bytes).unwrap().unwrap()).collect::<Vec<_>>(), records);
             prop_assert!(parse(&files[0][..cut.index(files[0].len())]).is_err());
         }
     }

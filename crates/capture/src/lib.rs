@@ -1,34 +1,20 @@
-//! What the hooks and the memory share: settings, project identity, the gate that all text
-//! passes, and the inbox. It runs inside every hook, so nothing here is set up before it is needed.
+//! What the hooks and the memory share. It runs inside every hook, so nothing here is set up
+//! before it is needed.
+//!
+//! - `project` says whose memory a folder is.
+//! - `gate` decides what may be stored, with the help of `pauses`, `exclusions` and `echoes`.
+//! - `inbox` carries what a hook captured to the memory, and `request` what it wants to know.
+//! - `tool` reads shell commands and their output.
 
 pub mod block;
-pub mod child;
-pub mod errors;
+pub mod echoes;
+mod exclusions;
 pub mod extension;
-pub mod files;
 pub mod gate;
-mod git;
 pub mod health;
-pub mod home;
 pub mod inbox;
-pub mod pipe;
+pub mod pauses;
 pub mod project;
-pub mod recall;
-pub mod redact;
-pub mod settings;
-pub mod shell;
-pub mod text;
-
-use std::time::{SystemTime, UNIX_EPOCH};
-
-pub const DAY: i64 = 86_400_000;
-
-/// Milliseconds since the epoch, the unit of every stored time.
-pub fn now() -> i64 {
-    millis(SystemTime::now())
-}
-
-pub fn millis(time: SystemTime) -> i64 {
-    time.duration_since(UNIX_EPOCH)
-        .map_or(0, |since| since.as_millis() as i64)
-}
+pub mod reminder;
+pub mod request;
+pub mod tool;

@@ -10,9 +10,9 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
-use capture::home::{self, Home};
-use capture::project::resolved;
-use capture::settings::Settings;
+use base::home::{self, Home};
+use base::paths::resolved;
+use base::settings::Settings;
 use codex::app_server::AppServer;
 
 pub use heartbeat::Heartbeat;

@@ -5,14 +5,14 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use capture::home::Entry;
-use capture::settings::VisibleReplies;
-use capture::{files, text};
+use base::home::Entry;
+use base::settings::VisibleReplies;
+use base::{files, text};
 use codex::rollout::MESSAGE_TOOL;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::turn::{Outcome, Thread, Turn};
+use crate::turn::{OpenThread, Outcome, Turn};
 use crate::{Host, heartbeat};
 
 /// Long enough to outlast a `status` that is looking at the lock.
@@ -122,7 +122,7 @@ impl<'a> Chat<'a> {
         let _lock = self.lock()?;
         files::found(fs_err::rename(
             self.file("json"),
-            self.file(&format!("{}.archived.json", capture::now())),
+            self.file(&format!("{}.archived.json", base::time::now())),
         ))?;
         self.save(&State {
             cwd,
@@ -200,7 +200,7 @@ impl<'a> Chat<'a> {
         state: &State,
         method: &str,
         mut params: Value,
-    ) -> Result<Option<Thread>> {
+    ) -> Result<Option<OpenThread>> {
         let Some(id) = &state.thread else {
             return Ok(None);
         };
@@ -214,10 +214,10 @@ impl<'a> Chat<'a> {
         }
     }
 
-    fn open(&self, method: &str, mut params: Value) -> Result<Thread> {
+    fn open(&self, method: &str, mut params: Value) -> Result<OpenThread> {
         let mut server = self.host.server()?;
         params["config"] = self.host.plugin_limits(&mut server)?;
-        Thread::open(server, method, params)
+        OpenThread::open(server, method, params)
     }
 
     /// A new thread, and whether Codex took its dynamic tools.
@@ -226,7 +226,7 @@ impl<'a> Chat<'a> {
         state: &State,
         tools: Vec<Value>,
         ephemeral: bool,
-    ) -> Result<(Thread, bool)> {
+    ) -> Result<(OpenThread, bool)> {
         let open = |params| self.open("thread/start", params);
         match open(json!({"cwd": self.cwd(state), "ephemeral": ephemeral, "dynamicTools": tools})) {
             Ok(thread) => Ok((thread, true)),
@@ -239,7 +239,7 @@ impl<'a> Chat<'a> {
 
     pub(crate) fn run(
         &self,
-        thread: &mut Thread,
+        thread: &mut OpenThread,
         prompt: &str,
         tool: Option<Value>,
         outcome: &mut Outcome,

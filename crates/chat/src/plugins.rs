@@ -5,13 +5,13 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
-use capture::settings::{Permission, PluginSettings};
+use base::settings::{Permission, PluginSettings};
 use codex::app_server::AppServer;
 use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::Host;
-use crate::turn::{Outcome, Thread, Turn};
+use crate::turn::{OpenThread, Outcome, Turn};
 
 /// A plugin that a Codex home has installed.
 #[derive(Clone, Debug)]
@@ -123,7 +123,7 @@ impl Host {
             plugin.name
         );
         let mut outcome = Outcome::default();
-        Thread::open(server, "thread/start", params)?.run(
+        OpenThread::open(server, "thread/start", params)?.run(
             &prompt,
             &Turn {
                 approves_tools,

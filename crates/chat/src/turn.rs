@@ -7,11 +7,10 @@ use codex::app_server::AppServer;
 use serde_json::{Value, json};
 
 const TURN_LIMIT: Duration = Duration::from_secs(3600);
-const POLL: Duration = Duration::from_millis(50);
 /// How long Codex gets to end a turn that was interrupted.
 const INTERRUPT_WAIT: Duration = Duration::from_secs(10);
 
-pub struct Thread {
+pub struct OpenThread {
     server: AppServer,
     pub id: String,
     is_unsandboxed: bool,
@@ -36,7 +35,7 @@ pub struct Outcome {
     pub refused: Vec<String>,
 }
 
-impl Thread {
+impl OpenThread {
     /// `method` starts, resumes or forks it.
     pub fn open(mut server: AppServer, method: &str, mut params: Value) -> Result<Self> {
         (params["approvalPolicy"], params["approvalsReviewer"]) =
@@ -74,63 +73,68 @@ impl Thread {
             params["sandboxPolicy"] = json!({"type": "workspaceWrite"});
         }
         let id = self.server.request("turn/start", params)?["turn"]["id"].take();
-        let (mut deadline, mut interrupted) = (Instant::now() + TURN_LIMIT, false);
-        loop {
-            let overdue = Instant::now() >= deadline;
-            if overdue && interrupted {
-                bail!("the turn was interrupted, and Codex did not end it");
-            }
-            // Codex refuses to interrupt a turn that has not quite begun, so a refusal is tried again.
-            if !interrupted && (overdue || turn.stop_file.is_some_and(|file| file.exists())) {
-                interrupted = self
-                    .server
-                    .request("turn/interrupt", json!({"threadId": self.id, "turnId": id}))
-                    .is_ok()
-                    || overdue;
-                deadline = if interrupted {
-                    Instant::now() + INTERRUPT_WAIT
-                } else {
-                    deadline
-                };
-            }
-            let Some(message) = self.server.next(Instant::now() + POLL)? else {
-                continue;
-            };
-            let (method, params) = (
-                message["method"].as_str().unwrap_or_default(),
-                &message["params"],
-            );
+        let mut brake = Brake {
+            request: json!({"threadId": self.id, "turnId": id}),
+            stop_file: turn.stop_file,
+            deadline: Instant::now() + TURN_LIMIT,
+            is_pulled: false,
+        };
+        let ended = self.server.follow_turn(&self.id, |server, message| {
+            brake.check(server)?;
+            let Some(message) = message else { return Ok(()) };
+            let method = message["method"].as_str().unwrap_or_default();
+            let params = &message["params"];
             if let Some(request) = message.get("id") {
                 let answer = match outcome.answer(method, params, turn) {
                     Some(result) => json!({"id": request, "result": result}),
-                    None => {
-                        json!({"id": request, "error": {"code": -32601, "message": "nobody is there to answer"}})
-                    }
+                    None => json!({"id": request, "error": {"code": -32601, "message": "nobody is there to answer"}}),
                 };
-                self.server.send(&answer)?;
-            } else if params["threadId"] != *self.id {
-                // A subagent's.
-            } else if method == "item/completed"
-                && params["item"]["type"] == "agentMessage"
-                && params["item"]["phase"] != "commentary"
-            {
-                params["item"]["text"]
-                    .as_str()
-                    .unwrap_or_default()
-                    .clone_into(&mut outcome.final_text);
-            } else if method == "turn/completed" {
-                return match params["turn"]["status"].as_str() {
-                    Some("completed") => Ok(()),
-                    Some("interrupted") => bail!("the turn was interrupted"),
-                    _ => bail!(
-                        "the turn failed: {}",
-                        params["turn"]["error"]["message"]
-                            .as_str()
-                            .unwrap_or("Codex gave no reason")
-                    ),
-                };
+                return server.send(&answer);
+            }
+            let item = &params["item"];
+            let is_final_text = item["type"] == "agentMessage" && item["phase"] != "commentary";
+            if method == "item/completed" && is_final_text && params["threadId"] == *self.id {
+                outcome.final_text = item["text"].as_str().unwrap_or_default().to_owned();
+            }
+            Ok(())
+        })?;
+        let reason = ended["error"]["message"]
+            .as_str()
+            .unwrap_or("Codex gave no reason");
+        match ended["status"].as_str() {
+            Some("completed") => Ok(()),
+            Some("interrupted") => bail!("the turn was interrupted"),
+            _ => bail!("the turn failed: {reason}"),
+        }
+    }
+}
+
+/// Interrupts a turn that is overdue, or that the user has asked to stop.
+struct Brake<'a> {
+    request: Value,
+    stop_file: Option<&'a std::path::Path>,
+    deadline: Instant,
+    is_pulled: bool,
+}
+
+impl Brake<'_> {
+    fn check(&mut self, server: &mut AppServer) -> Result<()> {
+        let is_overdue = Instant::now() >= self.deadline;
+        if self.is_pulled && is_overdue {
+            bail!("the turn was interrupted, and Codex did not end it");
+        }
+        let should_stop = is_overdue || self.stop_file.is_some_and(|file| file.exists());
+        if should_stop && !self.is_pulled {
+            // Codex refuses to interrupt a turn that has not quite begun, so a refusal is tried again.
+            let accepted = server
+                .request("turn/interrupt", self.request.clone())
+                .is_ok();
+            if accepted || is_overdue {
+                self.is_pulled = true;
+                self.deadline = Instant::now() + INTERRUPT_WAIT;
             }
         }
+        Ok(())
     }
 }
 

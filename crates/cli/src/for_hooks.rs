@@ -4,39 +4,57 @@ use std::io::{self, Read, Write};
 use std::time::Duration;
 
 use anyhow::Result;
+use base::files;
+use base::home::{Entry, Home};
+use base::settings::Settings;
 use capture::gate::Gate;
-use capture::home::{Entry, Home};
+use capture::health;
 use capture::project::Project;
-use capture::recall::{Answer, Request};
-use capture::settings::Settings;
-use capture::{files, health};
+use capture::request::{Answer, Question, Request, Told};
 use memory::frame::Frame;
-use memory::write::{ingest, observers};
-use memory::{recall, store};
+use memory::writer::observers;
+use memory::{ingest, recall, store};
 
 /// Whatever hangs, ingest ends after this. Its work is committed in batches, and the next one goes on.
 const INGEST_LIFE: Duration = Duration::from_secs(300);
 
 pub fn answer() -> Result<()> {
+    // The hook discards our stderr, so a panic's message must go out as the answer.
+    std::panic::set_hook(Box::new(|panic| {
+        let _ = reply(&Err(format!("the memory CLI {panic}")));
+        std::process::exit(0);
+    }));
     let mut request = Vec::with_capacity(4 << 10);
     io::stdin().read_to_end(&mut request)?;
-    let recalled = || {
-        let request: Request = serde_json::from_slice(&request)?;
-        let home = Home::from_env()?;
-        std::thread::scope(|scope| {
-            let asking = request.second_memory.then(|| {
-                scope.spawn(|| ask_hive_mind(&home, &Gate::load(&home)?, &request.project))
-            });
-            let elsewhere = || {
-                asking
-                    .and_then(|asking| asking.join().ok()?.ok())
-                    .unwrap_or_default()
-            };
-            anyhow::Ok(recall::answer(&home, &request, elsewhere)?.text())
-        })
-    };
-    let answer: Answer = recalled().map_err(|error| format!("{:#}", store::explain(error)));
-    Ok(io::stdout().write_all((serde_json::to_string(&answer)? + "\n").as_bytes())?)
+    let answer = recall_for(&request).map_err(store::error::explain);
+    reply(&answer.map_err(|error| format!("{error:#}")))
+}
+
+fn reply(answer: &Answer) -> Result<()> {
+    let line = serde_json::to_string(answer)? + "\n";
+    Ok(io::stdout().write_all(line.as_bytes())?)
+}
+
+fn recall_for(request: &[u8]) -> Result<Told> {
+    let request: Request = serde_json::from_slice(request)?;
+    let home = Home::from_env()?;
+    let settings = Settings::load(&home)?;
+    let is_brief = matches!(request.questions.first(), Some(Question::Brief(_)));
+    let has_second_memory = is_brief && settings.hive_mind.cli_path.is_some();
+    let recalled = std::thread::scope(|scope| {
+        // The second memory is slow, so it is asked while our own store is read.
+        let ask = || ask_hive_mind(&home, &Gate::load(&home)?, &request.project);
+        let mut asking = has_second_memory.then(|| scope.spawn(ask));
+        let elsewhere = || {
+            let frames = asking.take().and_then(|asking| asking.join().ok()?.ok());
+            frames.unwrap_or_default()
+        };
+        recall::answer(&home, &settings, &request, elsewhere)
+    })?;
+    Ok(Told {
+        context: recalled.text(),
+        notice: recalled.notice,
+    })
 }
 
 /// A failure is on record as a fault, and the brief goes out without it.

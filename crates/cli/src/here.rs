@@ -3,31 +3,31 @@
 use std::time::Duration;
 
 use anyhow::Result;
-use capture::home::Home;
+use base::home::Home;
 use capture::project::Project;
 use memory::frame::GLOBAL;
-use memory::store::{self, Store};
-use memory::write::ingest;
+use memory::ingest;
+use memory::store::{ProjectRow, Store};
 
 pub const READ_WAIT: Duration = Duration::from_secs(2);
 
 pub struct Here {
-    pub place: Project,
+    pub project: Project,
     pub store: Store,
 }
 
-pub fn place() -> Result<Project> {
+pub fn project() -> Result<Project> {
     Ok(Project::of(&std::env::current_dir()?))
 }
 
 impl Here {
     pub fn open(home: &Home) -> Result<Self> {
-        Self::at(home, place()?)
+        Self::at(home, project()?)
     }
 
     /// Where nothing can be written, as in Codex's sandbox, this reads what is there.
-    pub fn at(home: &Home, place: Project) -> Result<Self> {
-        let behind = ingest::catch_up(home, &place).err();
+    pub fn at(home: &Home, project: Project) -> Result<Self> {
+        let behind = ingest::catch_up(home, &project).err();
         let store = Store::read(home, READ_WAIT)?;
         let forbidden = |error: &anyhow::Error| {
             use std::io::ErrorKind::{PermissionDenied, ReadOnlyFilesystem};
@@ -38,21 +38,21 @@ impl Here {
         if let Some(error) = behind.filter(|error| !forbidden(error)) {
             crate::out::warn(&format!("the latest turns may be missing: {error:#}"));
         }
-        Ok(Self { place, store })
+        Ok(Self { project, store })
     }
 
     /// `None` while it has no memory.
-    pub fn project(&self) -> Result<Option<store::Project>> {
-        self.store.project(&self.place.id)
+    pub fn row(&self) -> Result<Option<ProjectRow>> {
+        self.store.project(&self.project.id)
     }
 
     /// Every project, or this one and what was remembered for all.
-    pub fn scope(&self, all_projects: bool) -> Result<Vec<store::Project>> {
+    pub fn scope(&self, all_projects: bool) -> Result<Vec<ProjectRow>> {
         if all_projects {
             self.store.projects()
         } else {
             Ok(self
-                .project()?
+                .row()?
                 .into_iter()
                 .chain(self.store.project(GLOBAL)?)
                 .collect())

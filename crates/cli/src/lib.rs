@@ -3,6 +3,7 @@
 mod cmd;
 mod for_hooks;
 mod here;
+mod learn;
 mod mcp;
 mod out;
 mod view;
@@ -27,11 +28,11 @@ impl std::fmt::Display for Reported {
 pub fn main() -> ExitCode {
     // Codex is waiting for these two, and building the argument parser takes longer than they do.
     let done = match std::env::args_os().nth(1) {
-        Some(verb) if verb == capture::recall::VERB => for_hooks::answer(),
+        Some(verb) if verb == capture::request::VERB => for_hooks::answer(),
         Some(verb) if verb == capture::inbox::INGEST_VERB => for_hooks::ingest(),
         _ => Cli::parse().run(),
     };
-    match done.map_err(memory::store::explain) {
+    match done.map_err(memory::store::error::explain) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) if error.is::<Reported>() => ExitCode::FAILURE,
         Err(error)
@@ -45,7 +46,7 @@ pub fn main() -> ExitCode {
             let _ = writeln!(
                 std::io::stderr(),
                 "error: {}",
-                capture::text::printable(&format!("{error:#}"))
+                base::text::printable(&format!("{error:#}"))
             );
             ExitCode::FAILURE
         }

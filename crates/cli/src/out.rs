@@ -1,11 +1,12 @@
 //! What commands print. Stored text passes `printable`, so it never drives the terminal.
 
 use std::fmt::Display;
-use std::io::{self, BufWriter, IsTerminal, Stdout, Write};
+use std::io::{self, BufWriter, Stdout, Write};
 
+use anstream::{AutoStream, ColorChoice};
 use anyhow::{Result, ensure};
+use base::text;
 use capture::block::MARGIN;
-use capture::{home, text};
 use memory::frame::{Frame, Kind};
 use memory::time;
 use serde::Serialize;
@@ -20,16 +21,23 @@ pub enum Style {
 }
 
 pub struct Out {
-    stdout: BufWriter<Stdout>,
+    stdout: BufWriter<AutoStream<Stdout>>,
     colour: bool,
 }
 
 impl Out {
     pub fn new() -> Self {
         let stdout = io::stdout();
+        let colour = AutoStream::choice(&stdout) != ColorChoice::Never;
+        // Without colour nothing is painted, so there is nothing to strip.
+        let stream = if colour {
+            AutoStream::always(stdout)
+        } else {
+            AutoStream::always_ansi(stdout)
+        };
         Self {
-            colour: stdout.is_terminal() && !home::wants_no_colour(),
-            stdout: BufWriter::with_capacity(64 << 10, stdout),
+            colour,
+            stdout: BufWriter::with_capacity(64 << 10, stream),
         }
     }
 
@@ -78,11 +86,11 @@ impl Out {
         let label = if frame.kind == Kind::Note {
             frame.label()
         } else {
-            frame.kind.name().to_owned()
+            frame.kind.name()
         };
         let mut parts = vec![
             time::date_and_time(frame.at),
-            label,
+            label.to_owned(),
             frame.origin(),
             more.to_owned(),
         ];
@@ -102,16 +110,26 @@ impl Out {
             .try_for_each(|line| self.say(format_args!("{MARGIN}{line}")))
     }
 
-    /// Asks before something that cannot be undone.
-    pub fn confirm(&mut self, question: &str) -> Result<()> {
+    /// The answer to a question of yes or no, or `None` if the input has ended.
+    pub fn ask(&mut self, question: &str) -> Result<Option<bool>> {
         self.flush()?;
         write!(io::stderr(), "{question} [y/N] ")?;
         let mut answer = String::new();
         if io::stdin().read_line(&mut answer)? == 0 {
             remark("");
+            return Ok(None);
         }
+        Ok(Some(matches!(
+            answer.trim().to_lowercase().as_str(),
+            "y" | "yes"
+        )))
+    }
+
+    /// Asks before something is deleted.
+    pub fn confirm(&mut self, question: &str) -> Result<()> {
+        let is_confirmed = self.ask(question)? == Some(true);
         ensure!(
-            matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"),
+            is_confirmed,
             "nothing was deleted; --yes skips the question"
         );
         Ok(())
@@ -135,9 +153,4 @@ pub fn warn(message: &str) {
 /// A remark for the person, apart from the data on stdout.
 pub fn remark(message: &str) {
     let _ = writeln!(io::stderr(), "{}", text::printable(message));
-}
-
-pub fn count(number: impl TryInto<i64>, noun: &str) -> String {
-    let number = number.try_into().unwrap_or(i64::MAX);
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }

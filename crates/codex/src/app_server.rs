@@ -7,10 +7,12 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use base::home::PROGRAM;
 use serde_json::{Value, json};
 
 const ANSWER_WAIT: Duration = Duration::from_secs(20);
+const IDLE: Duration = Duration::from_millis(50);
 const EXIT_WAIT: Duration = Duration::from_secs(3);
 
 pub struct AppServer {
@@ -26,6 +28,11 @@ pub struct AppServer {
 impl AppServer {
     /// `codex` is the Codex program, with its environment and any `-c` overrides.
     pub fn start(codex: &mut Command) -> Result<Self> {
+        Self::start_as(PROGRAM, codex)
+    }
+
+    /// Codex records the `client` in each thread, where our own name marks a script's.
+    pub fn start_as(client: &str, codex: &mut Command) -> Result<Self> {
         codex
             .arg("app-server")
             .stdin(Stdio::piped())
@@ -56,7 +63,7 @@ impl AppServer {
             backlog: VecDeque::new(),
             next_id: 0,
         };
-        let client = json!({"name": "hooks-codex", "version": env!("CARGO_PKG_VERSION")});
+        let client = json!({"name": client, "version": env!("CARGO_PKG_VERSION")});
         server.request(
             "initialize",
             json!({"clientInfo": client, "capabilities": {"experimentalApi": true}}),
@@ -116,22 +123,37 @@ impl AppServer {
         id_of(&self.request("turn/start", params)?["turn"])
     }
 
-    /// Every message up to and including the thread's next `turn/completed`.
+    /// Shows `watch` every message up to the end of the thread's turn, and `None` whenever Codex
+    /// is quiet for a moment. Returns the turn as Codex last described it.
+    pub fn follow_turn(
+        &mut self,
+        thread: &str,
+        mut watch: impl FnMut(&mut Self, Option<&Value>) -> Result<()>,
+    ) -> Result<Value> {
+        loop {
+            let message = self.next(Instant::now() + IDLE)?;
+            watch(self, message.as_ref())?;
+            let Some(mut message) = message else { continue };
+            if message["method"] == "turn/completed" && message["params"]["threadId"] == thread {
+                return Ok(message["params"]["turn"].take());
+            }
+        }
+    }
+
+    /// Every message up to the end of the thread's turn.
     pub fn finish_turn(&mut self, thread: &str, within: Duration) -> Result<Vec<Value>> {
         let deadline = Instant::now() + within;
         let mut seen = Vec::new();
-        while let Some(message) = self.next(deadline)? {
-            let done =
-                message["method"] == "turn/completed" && message["params"]["threadId"] == thread;
-            seen.push(message);
-            if done {
-                return Ok(seen);
-            }
-        }
-        bail!(
-            "Codex did not finish the turn within {} s",
-            within.as_secs()
-        )
+        self.follow_turn(thread, |_, message| {
+            seen.extend(message.cloned());
+            ensure!(
+                Instant::now() < deadline,
+                "Codex did not finish the turn within {} s",
+                within.as_secs()
+            );
+            Ok(())
+        })?;
+        Ok(seen)
     }
 
     fn receive(&mut self, deadline: Instant) -> Result<Option<Value>> {

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use base::home::PROGRAM;
 use serde_json::json;
 
 use crate::json::Object;
@@ -17,10 +18,23 @@ pub enum Event {
     PostToolUse,
     Stop,
     PreCompact,
+    SubagentStart,
+    SessionEnd,
 }
 
 impl Event {
-    pub const ALL: [Self; 5] = [
+    pub const ALL: [Self; 7] = [
+        Self::SessionStart,
+        Self::UserPromptSubmit,
+        Self::PostToolUse,
+        Self::Stop,
+        Self::PreCompact,
+        Self::SubagentStart,
+        Self::SessionEnd,
+    ];
+
+    /// The events that have an executable of their own. Memory works with these alone.
+    pub const MAIN: [Self; 5] = [
         Self::SessionStart,
         Self::UserPromptSubmit,
         Self::PostToolUse,
@@ -35,6 +49,8 @@ impl Event {
             Self::PostToolUse => "PostToolUse",
             Self::Stop => "Stop",
             Self::PreCompact => "PreCompact",
+            Self::SubagentStart => "SubagentStart",
+            Self::SessionEnd => "SessionEnd",
         }
     }
 
@@ -46,12 +62,44 @@ impl Event {
             Self::PostToolUse => "post_tool_use",
             Self::Stop => "stop",
             Self::PreCompact => "pre_compact",
+            Self::SubagentStart => "subagent_start",
+            Self::SessionEnd => "session_end",
         }
     }
 
-    /// Codex fails a Stop or PreCompact hook that prints context.
+    /// The main event whose executable serves this one.
+    pub fn served_by(self) -> Self {
+        match self {
+            Self::SubagentStart => Self::SessionStart,
+            Self::SessionEnd => Self::Stop,
+            main => main,
+        }
+    }
+
+    /// The name of its executable, without the platform's suffix.
+    pub fn program_name(self) -> String {
+        format!(
+            "{PROGRAM}-{}",
+            self.served_by().snake_name().replace('_', "-")
+        )
+    }
+
+    pub fn program_in(self, folder: &Path) -> PathBuf {
+        folder.join(self.program_name() + std::env::consts::EXE_SUFFIX)
+    }
+
+    /// The longest timeout in seconds that Codex accepts without a warning.
+    pub fn longest_timeout(self) -> u64 {
+        if self == Self::SessionEnd {
+            3
+        } else {
+            u64::MAX
+        }
+    }
+
+    /// Codex fails the other hooks if they print context.
     pub fn takes_context(self) -> bool {
-        !matches!(self, Self::Stop | Self::PreCompact)
+        !matches!(self, Self::Stop | Self::PreCompact | Self::SessionEnd)
     }
 
     /// Stdout with `context` for the model and `notice` for the user. Codex sends empty context
@@ -74,6 +122,7 @@ impl Event {
 /// The fields of every event that we use. Absent text is empty.
 #[derive(Debug, Default)]
 pub struct Payload {
+    pub event: Option<Event>,
     pub session: String,
     pub turn: String,
     pub cwd: Option<PathBuf>,
@@ -86,6 +135,8 @@ pub struct Payload {
     pub prompt: Option<String>,
     pub reply: Option<String>,
     pub tool: String,
+    /// The id of the tool call, which the rollout has too.
+    pub call: String,
     pub command: String,
     pub tool_output: String,
 }
@@ -97,7 +148,11 @@ impl Payload {
         let text = |key| event.text(key).unwrap_or_default();
         let first = |keys: &[&str]| keys.iter().find_map(|key| event.text(key));
         Ok(Self {
+            event: Event::ALL
+                .into_iter()
+                .find(|known| known.name() == event.tag("hook_event_name")),
             session: text("session_id"),
+            call: text("tool_use_id"),
             turn: text("turn_id"),
             cwd: event.text("cwd").map(PathBuf::from),
             transcript: event.text("transcript_path").map(PathBuf::from),
@@ -105,7 +160,7 @@ impl Payload {
             agent: event.text("agent_id"),
             source: text("source"),
             trigger: text("trigger"),
-            prompt: first(&["prompt", "user_message"]).map(without_editor_context),
+            prompt: first(&["prompt", "user_message"]),
             reply: first(&["last_assistant_message", "response", "assistant_message"]),
             tool: text("tool_name"),
             command: event
@@ -138,17 +193,6 @@ pub fn is_consolidation(cwd: &Path, codex_home: &Path) -> bool {
     folder.is_some_and(|name| name.as_encoded_bytes().starts_with(b"memories"))
 }
 
-/// The editor extension puts open tabs and the selection in front of what the user typed.
-pub(crate) fn without_editor_context(prompt: String) -> String {
-    let request = prompt
-        .starts_with("# ")
-        .then(|| prompt.split_once("\n## My request for Codex:"));
-    match request.flatten() {
-        Some((_, typed)) => typed.trim_start().to_owned(),
-        None => prompt,
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
@@ -167,12 +211,6 @@ mod tests {
     fn a_null_reply_falls_back_to_response() {
         let payload = Payload::parse(br#"{"last_assistant_message":null,"response":"done"}"#);
         assert_eq!(payload.unwrap().reply.as_deref(), Some("done"));
-    }
-
-    #[test]
-    fn editor_context_is_not_the_prompt() {
-        let prompt = "# Context from my IDE setup:\n\n## Open tabs:\n- a.rs\n\n## My request for Codex:\nfix it";
-        assert_eq!(without_editor_context(prompt.into()), "fix it");
     }
 
     proptest! {

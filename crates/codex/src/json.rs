@@ -38,6 +38,24 @@ impl<'a> Object<'a> {
         serde_json::from_str(self.raw(key)?).ok()
     }
 
+    /// The time of a rollout's line, in milliseconds since the epoch.
+    pub fn time(&self) -> Option<i64> {
+        let time: jiff::Timestamp = self.tag("timestamp").parse().ok()?;
+        Some(time.as_millisecond())
+    }
+
+    /// A string, or the `text` of each part of a list.
+    pub fn texts(&self, key: &str) -> Vec<String> {
+        match self.text(key) {
+            Some(text) => vec![text],
+            None => self
+                .objects(key)
+                .iter()
+                .filter_map(|part| part.text("text"))
+                .collect(),
+        }
+    }
+
     pub fn object(&self, key: &str) -> Self {
         self.raw(key)
             .and_then(|raw| Self::parse(raw).ok())

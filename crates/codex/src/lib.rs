@@ -3,7 +3,7 @@
 
 pub mod app_server;
 pub mod event;
+pub mod fake;
 mod json;
-pub mod model;
 pub mod rollout;
-pub mod stand_in;
+pub mod wrappers;

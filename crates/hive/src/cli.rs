@@ -1,19 +1,17 @@
-//! Calls `hive-mind-cli`, one call at a time: first opens of its store race, and each call starts two Node processes.
+//! Finds and starts `hive-mind-cli`.
 
-use std::io::{Read, Seek};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, bail, ensure};
-use capture::child::Child;
-use capture::home::{self, Home};
-use capture::project::resolved;
-use capture::settings::{HiveMind, Settings};
-use capture::{files, text};
+use anyhow::{Context, Result, ensure};
+use base::files;
+use base::home::{self, Home};
+use base::paths::resolved;
+use base::settings::{HiveMind, Settings};
 use serde_json::{Value, json};
 
-const OUTPUT_LIMIT: u64 = 16 << 20;
+use crate::server::Server;
 
 pub struct Cli<'a> {
     pub(crate) home: &'a Home,
@@ -24,7 +22,7 @@ pub struct Cli<'a> {
 /// The CLI's absolute path, and Node's if it is a script. Hooks may not have the user's PATH.
 pub fn locate(given: &Path) -> Result<(PathBuf, Option<PathBuf>)> {
     let program = if given.exists() {
-        capture::project::absolute(given)?
+        base::paths::absolute(given)?
     } else {
         which::which(given).unwrap_or_else(|_| given.to_owned())
     };
@@ -75,49 +73,18 @@ impl<'a> Cli<'a> {
         Ok(format!("{} answers", self.program.display()))
     }
 
-    /// The text of the tool's result. The CLI exits 0 on a tool's error and on a timeout too.
+    /// Makes one call, and returns the text of its result.
     pub(crate) fn call(&self, tool: &str, arguments: Value, within: Duration) -> Result<String> {
         let deadline = Instant::now() + within;
-        let call = || {
-            let _turn = files::lock(&self.home.lock("hive-mind-call"), within)?
-                .context("another call is still running")?;
-            let mut command = self.command();
-            command.args([
-                "mcp",
-                "call",
-                tool,
-                "--args",
-                &arguments.to_string(),
-                "--json",
-                "--timeout-ms",
-                &within.as_millis().to_string(),
-            ]);
-            // On a pipe it cuts its output at 64 KB.
-            let mut output = tempfile::tempfile_in(&self.home.data)?;
-            let mut child = Child::start_with_stdout(&mut command, output.try_clone()?.into())?;
-            child.send(b"", deadline);
-            let status = child.wait(deadline)?;
-            ensure!(status.success(), "it ended with {status}");
-            let mut printed = Vec::new();
-            output
-                .rewind()
-                .and_then(|()| output.take(OUTPUT_LIMIT).read_to_end(&mut printed))?;
-            let envelope: Value = serde_json::from_slice(&printed)
-                .ok()
-                .context("its output is not JSON")?;
-            let result = envelope["content"][0]["text"]
-                .as_str()
-                .or(envelope["error"].as_str())
-                .unwrap_or_default();
-            if envelope["ok"] != true || envelope["isError"] == true {
-                bail!(
-                    "{}",
-                    text::clip(result.lines().next().unwrap_or("it gave no reason"), 200)
-                );
-            }
-            Ok(result.to_owned())
-        };
-        call().with_context(|| format!("hive-mind's {tool} failed"))
+        self.start(within)?.call(tool, arguments, deadline)
+    }
+
+    /// One starts at a time, since the first opens of a new store race.
+    pub(crate) fn start(&self, within: Duration) -> Result<Server> {
+        let deadline = Instant::now() + within;
+        let turn = files::lock(&self.home.lock("hive-mind-call"), within)?;
+        let _turn = turn.context("another hive-mind is still starting")?;
+        Server::start(&mut self.command(), deadline).context("hive-mind failed to start")
     }
 
     fn command(&self) -> Command {

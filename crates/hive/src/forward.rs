@@ -1,23 +1,22 @@
 //! Sends prompts and reply summaries on, in order. The cursor moves only past what hive-mind has
 //! confirmed, so an outage loses nothing. A frame sent twice is stored once there.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use capture::home::{Entry, Home};
-use capture::{files, text};
+use base::home::{Entry, Home};
+use base::{files, text};
 use memory::frame::Source;
 use memory::frame::{Frame, Kind};
 use memory::store::{Cursor, Store};
 use serde::{Deserialize, Serialize};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::{Cli, tag};
 
 const CALL_WAIT: Duration = Duration::from_secs(15);
 const STORE_WAIT: Duration = Duration::from_secs(5);
-/// The text travels in one argument, and Windows allows 32,767 characters for the whole line.
-const TEXT_BYTES: usize = if cfg!(windows) { 7_000 } else { 40_000 };
+const TEXT_BYTES: usize = 40_000;
 
 #[derive(Default, Serialize, Deserialize)]
 struct Progress {
@@ -41,7 +40,7 @@ impl Progress {
                 ..Self::default()
             },
             None => Self {
-                since: files::modified(&home.config).unwrap_or_else(capture::now),
+                since: files::modified(&home.config).unwrap_or_else(base::time::now),
                 ..Self::default()
             },
         })
@@ -95,7 +94,7 @@ pub fn begin(home: &Home, history: bool) -> Result<()> {
     } else {
         Progress {
             cursor: store.last_arrival()?,
-            since: capture::now(),
+            since: base::time::now(),
             history_until: 0,
         }
         .save(home)
@@ -123,6 +122,7 @@ pub fn is_due(home: &Home) -> bool {
 
 /// Sends until nothing is left or a call fails. Returns the number of calls.
 pub fn run(cli: &Cli) -> Result<usize> {
+    let mut server = None;
     let mut sent = 0;
     loop {
         // No snapshot stays open across a call: it would hold up the writer's checkpoint.
@@ -131,29 +131,31 @@ pub fn run(cli: &Cli) -> Result<usize> {
         let next = progress.next(&store)?;
         drop(store);
         progress.save(cli.home)?;
-        let Some((cursor, frame)) = next else {
-            return Ok(sent);
+        let Some((cursor, frame)) = next else { break };
+        let server = match &mut server {
+            Some(running) => running,
+            None => server.insert(cli.start(CALL_WAIT)?),
         };
-        if frame.kind == Kind::Compaction {
-            cli.call("cleanup_frames", json!({"mode": "compact"}), CALL_WAIT)?;
-        } else {
-            let body = text::clip(
-                &text::printable(&if frame.kind == Kind::Reply {
-                    frame.summary()
-                } else {
-                    frame.text.clone()
-                }),
-                TEXT_BYTES,
-            );
-            cli.call(
-                "save_memory",
-                json!({"content": tag::tagged(&frame, &body), "importance": frame.importance, "source": "system"}),
-                CALL_WAIT,
-            )?;
-        }
+        let (tool, arguments) = call_for(&frame);
+        server.call(tool, arguments, Instant::now() + CALL_WAIT)?;
         Progress { cursor, ..progress }.save(cli.home)?;
-        // A SessionStart that is waiting for its turn takes it here.
-        std::thread::sleep(Duration::from_millis(3));
         sent += 1;
     }
+    if let Some(server) = server {
+        server.finish();
+    }
+    Ok(sent)
+}
+
+fn call_for(frame: &Frame) -> (&'static str, Value) {
+    let body = match frame.kind {
+        Kind::Compaction => return ("cleanup_frames", json!({"mode": "compact"})),
+        Kind::Reply => frame.summary(),
+        _ => frame.text.clone(),
+    };
+    let content = tag::tagged(frame, &text::clip(&text::printable(&body), TEXT_BYTES));
+    (
+        "save_memory",
+        json!({"content": content, "importance": frame.importance, "source": "system"}),
+    )
 }

@@ -4,12 +4,12 @@ use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use capture::text;
+use base::text;
 use jiff::civil::DateTime;
 use jiff::tz::Offset;
-use memory::frame::Source;
-use memory::frame::{Frame, Kind};
-use memory::write::Writer;
+use memory::frame::{Frame, Id, Kind};
+use memory::ingest::foreign::Intake;
+use memory::writer::Writer;
 use rusqlite::{Connection, OpenFlags};
 
 use crate::tag::Tag;
@@ -51,6 +51,7 @@ pub fn run(writer: &mut Writer, path: &Path, project: &str) -> Result<usize> {
         })
         .map_err(unreadable)?;
     let (mut added, mut known) = (0, HashMap::<String, HashSet<u32>>::new());
+    let mut intake = Intake::default();
     for row in rows {
         let (id, content, importance, created_at) = row.map_err(unreadable)?;
         let at = parse_time(&created_at)
@@ -69,11 +70,11 @@ pub fn run(writer: &mut Writer, path: &Path, project: &str) -> Result<usize> {
         // What we forwarded ourselves comes back as a summary of a frame that we have.
         if !known.contains_key(session) {
             writer.commit()?;
-            let frames = if session == SESSION {
-                Vec::new()
-            } else {
-                writer.store.resolve(session)?
-            };
+            let frames = writer.store.resolve(session)?;
+            let frames: Vec<_> = frames
+                .into_iter()
+                .filter(|frame| frame.project == project || session != SESSION)
+                .collect();
             known.insert(
                 session.to_owned(),
                 frames
@@ -82,18 +83,13 @@ pub fn run(writer: &mut Writer, path: &Path, project: &str) -> Result<usize> {
                     .collect(),
             );
         }
-        let mut frame = Frame::new(
-            project,
-            session,
-            &format!("{project} {at}"),
-            kind,
-            at,
-            writer.gate.clean(body),
-        );
-        frame.details.sources = vec![Frame::copy_id(session, &frame.text)];
+        let turn = format!("{project} {at}");
+        let id = Id::in_turn(session, &turn, &format!("row {id:?}"));
+        let mut frame = Frame::new(id, project, session, kind, at, body.to_owned());
+        frame.details.turn = Some(turn);
         frame.importance = serde_json::from_value(importance.into()).unwrap_or(frame.importance);
-        if !known[session].contains(&text::hash(&frame.text)) {
-            added += usize::from(writer.add_foreign(frame, Source::Import)?);
+        if !known[session].contains(&text::hash(&writer.gate.clean(body))) {
+            added += usize::from(intake.add_unnamed(writer, frame)?);
         }
     }
     Ok(added)

@@ -5,6 +5,7 @@ mod cli;
 pub mod forward;
 pub mod import;
 pub mod recall;
+mod server;
 mod tag;
 
 pub use cli::{Cli, locate};

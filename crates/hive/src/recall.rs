@@ -3,7 +3,7 @@
 use anyhow::Result;
 use capture::gate::Gate;
 use capture::project::Project;
-use capture::recall::SECOND_MEMORY_WAIT;
+use capture::request::SECOND_MEMORY_WAIT;
 use memory::frame::{Frame, Kind};
 use serde::Deserialize;
 use serde_json::json;
@@ -21,7 +21,6 @@ struct Recalled {
 
 /// This project's frames and the memories that were saved on purpose, best first.
 pub fn frames(cli: &Cli, gate: &Gate, project: &Project) -> Result<Vec<Frame>> {
-    // The query shows in the process list, so it holds nothing that the user typed.
     let arguments = json!({"query": project.id, "limit": 100, "scope": "personal"});
     // With no hits the answer is prose.
     let recalled: Vec<Recalled> =
@@ -38,12 +37,16 @@ pub fn frames(cli: &Cli, gate: &Gate, project: &Project) -> Result<Vec<Frame>> {
             let session = tag
                 .and_then(|tag| tag.session)
                 .unwrap_or_else(|| SESSION.to_owned());
-            let at = parse_time(&recalled.created_at).unwrap_or_else(capture::now);
-            let frame = Frame::new(&project.id, &session, "", Kind::Note, at, gate.clean(body));
-            Frame {
-                id: Frame::copy_id(&session, &frame.text),
-                ..frame
-            }
+            let at = parse_time(&recalled.created_at).unwrap_or_else(base::time::now);
+            let text = gate.clean(body);
+            Frame::new(
+                Frame::copy_id(&session, &text),
+                &project.id,
+                &session,
+                Kind::Note,
+                at,
+                text,
+            )
         })
     };
     Ok(recalled

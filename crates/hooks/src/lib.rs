@@ -6,24 +6,29 @@
 
 mod hook;
 mod memory_cli;
+mod patience;
+mod stderr;
 
 use std::io::{self, Write};
 use std::panic::{self, AssertUnwindSafe};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
+use base::home::Home;
+use base::pipe::{self, End};
+use base::settings::Settings;
 use capture::gate::Gate;
 use capture::health::{self, Fault};
-use capture::home::{self, Home};
-use capture::pipe::{self, End};
-use capture::settings::Settings;
 pub use codex::event::Event;
 use codex::event::Payload;
 
 use hook::Hook;
 use memory_cli::MemoryCli;
+use patience::Patience;
 
 const STDIN_LIMIT: usize = 64 << 20;
+/// On a busy machine Codex can take seconds to send the event.
+const STDIN_WAIT: Duration = Duration::from_secs(10);
 
 // Inlined so that each executable holds only the code of its own event.
 #[inline(always)]
@@ -40,71 +45,68 @@ fn fail_open(work: impl FnOnce() -> Option<String>) {
 }
 
 #[inline(always)]
-fn serve(event: Event) -> Option<String> {
+fn serve(program: Event) -> Option<String> {
     let started = Instant::now();
     // Started first, the memory CLI loads while this process does its own work.
-    let memory =
-        matches!(event, Event::SessionStart | Event::UserPromptSubmit).then(MemoryCli::start);
+    let recalls = matches!(program, Event::SessionStart | Event::UserPromptSubmit);
+    let memory = recalls.then(MemoryCli::start);
     let setup = Home::from_env().map(|home| (Gate::load(&home), home));
     let allowed = match &setup {
         Ok((Ok(gate), _)) => gate.settings.deadline(),
         _ => Settings::default().deadline(),
     };
-    // A tenth is kept for starting, answering and exiting.
-    let deadline = started + allowed - allowed / 10;
-    let payload = read_payload(deadline, allowed);
+    let mut patience = Patience::new(program, started, allowed);
+    let payload = read_payload(&patience);
+    patience.restart();
+
     let (gate, home) = setup
-        .inspect_err(|error| say(event, &format!("{error:#}")))
+        .inspect_err(|error| stderr::say(program, &format!("{error:#}")))
         .ok()?;
-    let (context, fault) = match (gate, payload) {
-        (Err(error), _) => (
-            String::new(),
-            Some(raise(
+    let named = payload.as_ref().ok().and_then(|payload| payload.event);
+    let event = named
+        .filter(|event| event.served_by() == program)
+        .unwrap_or(program);
+    match (gate, payload) {
+        (Ok(gate), Ok(payload)) => {
+            let told = Hook::new(event, &home, &gate, payload, patience).handle(program, memory);
+            event.output(&told.context, &told.notice)
+        }
+        (Err(error), _) => {
+            let fault = stderr::raise(
                 event,
                 &home,
                 "settings",
                 &error.context("nothing is captured"),
-            )),
-        ),
+            );
+            let notice = (event == Event::SessionStart)
+                .then(|| health::daily_notice(&home, Some(fault)))??;
+            event.output("", &notice)
+        }
         (_, Err(error)) => {
             let fault = Fault::new(event.name(), &error);
-            say(event, &fault.message);
+            stderr::say(event, &fault.message);
             fault.log(&home);
-            (String::new(), None)
+            None
         }
-        (Ok(gate), Ok(payload)) => {
-            Hook::new(event, &home, &gate, payload, deadline).handle(event, memory)
-        }
-    };
-    let notice = (event == Event::SessionStart)
-        .then(|| health::daily_notice(&home, fault))
-        .flatten();
-    event.output(&context, &notice.unwrap_or_default())
+    }
 }
 
-fn read_payload(deadline: Instant, allowed: Duration) -> Result<Payload> {
-    let (bytes, end) = pipe::read(io::stdin(), STDIN_LIMIT, deadline, |_| false)?;
-    match (Payload::parse(&bytes), end) {
+fn read_payload(patience: &Patience) -> Result<Payload> {
+    let is_event =
+        |bytes: &[u8]| bytes.trim_ascii_end().ends_with(b"}") && Payload::parse(bytes).is_ok();
+    let mut stdin = pipe::Reader::new(io::stdin(), STDIN_LIMIT);
+    let mut end = stdin.read(patience.deadline(), |_| false)?;
+    if end == End::TimedOut && !is_event(&stdin.bytes) {
+        end = stdin.read(patience.extended(STDIN_WAIT), is_event)?;
+    }
+    match (Payload::parse(&stdin.bytes), end) {
         (_, End::TooLong) => bail!(
             "the event is larger than {} MB and was not captured",
             STDIN_LIMIT >> 20
         ),
-        (Err(_), End::TimedOut) => {
-            bail!("stdin held no whole event after {} ms", allowed.as_millis())
-        }
+        (Err(_), End::TimedOut) => bail!("stdin held no whole event in time"),
         (payload, _) => payload,
     }
-}
-
-fn raise(event: Event, home: &Home, part: &str, error: &anyhow::Error) -> Fault {
-    let fault = Fault::new(part, error);
-    say(event, &fault.message);
-    fault.raise(home);
-    fault
-}
-
-fn say(event: Event, reason: &str) {
-    let _ = io::stderr().write_all(format!("{}: {reason}\n", home::hook_name(event)).as_bytes());
 }
 
 #[cfg(test)]

@@ -1,12 +1,14 @@
 //! Recall runs in a child, so a hook outlives any crash or hang of the store.
 
 use std::process::Command;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
-use capture::child::Child;
-use capture::home;
-use capture::recall::{self, Answer, Request};
+use base::child::{Child, TimedOut};
+use base::home;
+use capture::request::{self, Answer, Request, Told};
+
+use crate::patience::Patience;
 
 pub struct MemoryCli(Result<Child>);
 
@@ -14,7 +16,7 @@ impl MemoryCli {
     pub fn start() -> Self {
         Self(
             home::memory_cli()
-                .and_then(|program| Child::start(Command::new(program).arg(recall::VERB))),
+                .and_then(|program| Child::start(Command::new(program).arg(request::VERB))),
         )
     }
 
@@ -24,29 +26,37 @@ impl MemoryCli {
         }
     }
 
-    pub fn answer(self, deadline: Instant) -> Result<String> {
+    /// Waits until the usual deadline, or for `at_least` if that is longer.
+    pub fn answer(self, patience: &Patience, at_least: Duration) -> Result<Told> {
         let mut child = self.0?;
-        let output = match child.read_line(deadline) {
-            Ok(output) => output,
+        let mut output = child.output()?;
+        let mut line = output.lines(patience.deadline());
+        if !at_least.is_zero() && line.as_ref().is_err_and(|error| error.is::<TimedOut>()) {
+            line = output.lines(patience.extended(at_least));
+        }
+        let line = match line {
+            Ok(line) => line,
             Err(error) => {
                 // A child that hangs on a dead disk does not even die at once.
                 child.abandon();
                 return Err(error).context("the memory CLI was stopped");
             }
         };
-        let Ok(answer) = serde_json::from_slice::<Answer>(&output) else {
+        let Ok(answer) = serde_json::from_slice::<Answer>(&line) else {
             let status = child
-                .wait(deadline)
-                .map(|status| format!(" ({status})"))
-                .unwrap_or_default();
-            bail!("the memory CLI gave no answer{status}");
+                .wait(patience.deadline())
+                .map(|status| format!(" ({status})"));
+            bail!(
+                "the memory CLI gave no answer{}",
+                status.unwrap_or_default()
+            );
         };
         child.abandon();
-        let context = answer.map_err(anyhow::Error::msg)?;
+        let told = answer.map_err(anyhow::Error::msg)?;
         ensure!(
-            context.len() <= codex::event::CONTEXT_LIMIT,
+            told.context.len() <= codex::event::CONTEXT_LIMIT,
             "the memory CLI gave more context than Codex takes"
         );
-        Ok(context)
+        Ok(told)
     }
 }

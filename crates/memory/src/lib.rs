@@ -1,15 +1,23 @@
-//! The memory: frames, the SQLite store, what writes to it and what recalls from it.
-//! Imports point one way: `recall` to `write` to `store`.
+//! The memory. Its modules are listed from the bottom up, and each imports only those above it.
+//!
+//! - `time` and `language` read dates and text.
+//! - `frame`, `rule`, `work`, `tombstones` and `shown` are what is stored.
+//! - `store` holds all SQL.
+//! - `derive` makes the index, the rules, each session's work and the fixes from frames.
+//! - `writer` is the one way into the store, and `forget` the way out.
+//! - `ingest` feeds the writer from the inbox, rollouts and exports, and keeps the store in order.
+//! - `recall` finds, selects and renders what is told.
 
-mod analysis;
-pub mod context;
-mod fix;
+pub mod derive;
+pub mod forget;
 pub mod frame;
+pub mod ingest;
 pub mod language;
-pub mod progress;
 pub mod recall;
+pub mod rule;
 pub mod shown;
 pub mod store;
 pub mod time;
 pub mod tombstones;
-pub mod write;
+pub mod work;
+pub mod writer;

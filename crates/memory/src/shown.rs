@@ -4,203 +4,151 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use capture::home::{Entry, Home};
-use capture::recall::{Question, Request};
-use capture::{files, text};
-use codex::rollout::{Position, Reader};
+use base::home::{Entry, Home};
+use base::{files, text};
 use foldhash::HashSet;
 use serde::{Deserialize, Serialize};
 
-use crate::context::Context;
-use crate::context::Note;
-use crate::frame::{Frame, Id, Kind};
-use crate::store::{Project, Session, Store};
+use crate::frame::Id;
 
 /// One answer to a hook.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Injection {
     #[serde(with = "crate::time")]
     pub at: i64,
     pub event: String,
     pub session: String,
     pub bytes: usize,
-    pub notes: Vec<Note>,
-    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub notes: Vec<Told>,
+    /// Why there was nothing.
+    #[serde(skip_serializing_if = "String::is_empty")]
     pub reason: String,
     /// The context before this was compacted away.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub fresh: bool,
     /// The sessions whose context a fork began with, and what they were shown.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub inherited: Option<(Vec<String>, Vec<Id>)>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rules: Option<RulesTold>,
+    /// The changes to rules and notes that the user was told of.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub announced: Vec<Id>,
+    /// It held the instruction for memory lines.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub instructed: bool,
+}
+
+/// How things stood when a session was last told the rules.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct RulesTold {
+    /// The store's count of changes to them.
+    pub changes: i64,
+    /// If some did not fit into the brief, the time of that brief.
+    pub cut_at: Option<i64>,
+}
+
+/// One line that was injected, and why.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Told {
+    /// A frame's, a rule's or a note's.
+    pub id: Id,
+    pub frame: Id,
+    pub label: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    inherited: Option<(Vec<String>, Vec<Id>)>,
+    pub score: Option<f32>,
+    /// The words of the frame that matched.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub terms: Vec<String>,
 }
 
-/// What the asking session has in its context already.
-#[derive(Default)]
-pub struct Held {
-    pub own: Option<Session>,
-    /// Whether the session has been compacted and not yet been told what it was doing.
-    pub lost_context: bool,
-    sessions: Vec<String>,
-    compacted_at: Option<i64>,
-    shown: HashSet<Id>,
-    forked: bool,
-}
-
-impl Held {
-    pub(crate) fn load(
-        home: &Home,
-        store: &Store,
-        project: Option<&Project>,
-        request: &Request,
-    ) -> Result<Self> {
-        let Some(session) = &request.session else {
-            return Ok(Self::default());
-        };
-        let (source, transcript) = match &request.question {
-            Question::Brief { source, transcript } => (source.as_str(), transcript.as_deref()),
-            _ => ("", None),
-        };
-        let parent = transcript
-            .filter(|path| source == "fork" && path.is_file())
-            .and_then(forked_from);
-        let mut held = Self {
-            forked: parent.is_some(),
-            sessions: vec![session.clone()],
-            ..Self::default()
-        };
-        let heir_of = parent.as_ref().unwrap_or(session);
-        held.own = project
-            .map(|project| store.session_in(project, heir_of))
-            .transpose()?
-            .flatten();
-        held.compacted_at = held.own.as_ref().and_then(|own| own.progress.compacted_at);
-        let history = read(&path(home, &request.project.id, heir_of));
-        let last_fresh = history
-            .iter()
-            .rfind(|injection| injection.fresh)
-            .map(|injection| injection.at);
-        held.lost_context = source == "compact" || held.compacted_at > last_fresh;
-        held.compacted_at = if source == "compact" {
-            Some(capture::now())
-        } else {
-            held.compacted_at.max(last_fresh)
-        };
-        // A new thread has none of an earlier one's context, even under the same id.
-        let replayed = !matches!(source, "startup" | "clear");
-        for injection in history
-            .into_iter()
-            .filter(|injection| replayed && Some(injection.at) >= held.compacted_at)
-        {
-            held.shown.extend(
-                injection
-                    .notes
-                    .iter()
-                    .flat_map(|note| [note.id, note.frame]),
-            );
-            let (sessions, shown) = injection.inherited.unwrap_or_default();
-            held.sessions.extend(sessions);
-            held.shown.extend(shown);
+impl Told {
+    pub fn new(frame: Id, label: &str) -> Self {
+        Self {
+            id: frame,
+            frame,
+            label: label.to_owned(),
+            score: None,
+            terms: Vec::new(),
         }
-        held.sessions.extend(parent);
-        Ok(held)
-    }
-
-    pub fn was_shown(&self, id: Id) -> bool {
-        self.shown.contains(&id)
-    }
-
-    pub fn is_own(&self, session: &str) -> bool {
-        self.sessions.iter().any(|own| own == session)
-    }
-
-    /// A compaction keeps the user's prompts and drops the rest.
-    pub fn has(&self, frame: &Frame) -> bool {
-        self.was_shown(frame.id)
-            || (self.is_own(&frame.session)
-                && (frame.kind == Kind::Prompt || Some(frame.at) > self.compacted_at))
-    }
-
-    pub fn never_compacted(&self) -> bool {
-        self.compacted_at.is_none()
     }
 }
 
-pub(crate) fn record(home: &Home, request: &Request, held: &Held, context: &Context) -> Result<()> {
-    let Some(session) = request.session.clone() else {
-        return Ok(());
-    };
-    let (event, is_brief) = match request.question {
-        Question::Brief { .. } => ("SessionStart", true),
-        Question::Prompt(_) => ("UserPromptSubmit", false),
-        Question::Error(_) => ("PostToolUse", false),
-    };
-    let path = path(home, &request.project.id, &session);
-    let injection = Injection {
-        at: capture::now(),
-        event: event.to_owned(),
-        session,
-        bytes: context.text().len(),
-        notes: context.notes.clone(),
-        reason: if context.notes.is_empty() {
-            context.reason.to_owned()
-        } else {
-            String::new()
-        },
-        fresh: is_brief && held.lost_context,
-        inherited: held
-            .forked
-            .then(|| (held.sessions.clone(), held.shown.iter().copied().collect())),
-    };
+pub(crate) fn record(home: &Home, project: &str, injection: Injection) -> Result<()> {
+    let path = path(home, project, &injection.session);
     files::append(&path, lines(&[injection])?.as_bytes()).map(drop)
+}
+
+/// The injections that left something in a session's context or changed what it knows, oldest first.
+pub(crate) fn of_session(home: &Home, project: &str, session: &str) -> Vec<Injection> {
+    // Most lines record a silence, and a long session has thousands of them.
+    let is_silence = |line: &[u8]| line.ends_with(b"\"}");
+    read_where(&path(home, project, session), |line| !is_silence(line))
 }
 
 /// What a project's sessions were told since a time, oldest first.
 pub fn history(home: &Home, project: &str, since: i64) -> Result<Vec<Injection>> {
-    let ours = |path: &PathBuf| {
+    let prefix = tag(project);
+    let is_ours = |path: &PathBuf| {
         path.file_name()
-            .is_some_and(|name| name.to_string_lossy().starts_with(&tag(project)))
+            .is_some_and(|name| name.to_string_lossy().starts_with(&prefix))
     };
-    let paths = files::ours(&home.path(Entry::Shown))?
-        .into_iter()
-        .filter(ours)
+    let paths = all_files(home)?
+        .filter(is_ours)
         .filter(|path| files::modified(path) >= Some(since));
-    let mut injections: Vec<_> = paths
-        .flat_map(|path| read(&path))
-        .filter(|injection| injection.at >= since)
-        .collect();
+    let mut injections: Vec<_> = paths.flat_map(|path| read_where(&path, |_| true)).collect();
+    // What a Stop hook told the user was no injection.
+    injections.retain(|injection| injection.at >= since && injection.event != "Stop");
     injections.sort_by_key(|injection| injection.at);
     Ok(injections)
 }
 
-/// Drops the notes about forgotten frames, since they hold the words that matched.
-pub fn scrub(home: &Home, forgotten: &HashSet<Id>) -> Result<()> {
-    for path in files::ours(&home.path(Entry::Shown))? {
-        let mut injections = read(&path);
-        let gone =
-            |note: &mut Note| forgotten.contains(&note.frame) || forgotten.contains(&note.id);
-        if injections
+/// Drops the words that matched in frames that are gone.
+pub(crate) fn scrub(home: &Home, gone: &HashSet<Id>) -> Result<()> {
+    drop_words(home, |told| gone.contains(&told.frame))
+}
+
+/// Drops all words that matched, since some may now count as secrets.
+pub(crate) fn drop_matched_words(home: &Home) -> Result<()> {
+    drop_words(home, |_| true)
+}
+
+fn drop_words(home: &Home, is_chosen: impl Fn(&Told) -> bool) -> Result<()> {
+    for path in all_files(home)? {
+        let mut injections = read_where(&path, |_| true);
+        let mut has_changed = false;
+        for told in injections
             .iter_mut()
-            .flat_map(|injection| injection.notes.extract_if(.., gone))
-            .count()
-            > 0
+            .flat_map(|injection| &mut injection.notes)
         {
+            // A label can name a file or hold a rule's occasion.
+            let bare_label = told
+                .label
+                .split([',', ';'])
+                .next()
+                .unwrap_or_default()
+                .len();
+            if is_chosen(told) && (!told.terms.is_empty() || bare_label < told.label.len()) {
+                told.terms.clear();
+                told.label.truncate(bare_label);
+                has_changed = true;
+            }
+        }
+        if has_changed {
             files::replace(&path, lines(&injections)?.as_bytes())?;
         }
     }
     Ok(())
 }
 
-fn forked_from(transcript: &Path) -> Option<String> {
-    Reader::open(transcript, Position::default())
-        .ok()??
-        .thread()
-        .forked_from
-        .clone()
+fn all_files(home: &Home) -> Result<impl Iterator<Item = PathBuf>> {
+    let paths = files::ours(&home.path(Entry::Shown))?.into_iter();
+    Ok(paths.filter(|path| path.extension().is_some_and(|ending| ending == "jsonl")))
 }
 
-fn tag(project: &str) -> String {
-    format!("{:016x}", text::digest([project]))
+fn tag(name: &str) -> String {
+    format!("{:016x}", text::digest([name]))
 }
 
 fn path(home: &Home, project: &str, session: &str) -> PathBuf {
@@ -208,9 +156,12 @@ fn path(home: &Home, project: &str, session: &str) -> PathBuf {
         .join(format!("{}-{}.jsonl", tag(project), tag(session)))
 }
 
-fn read(path: &Path) -> Vec<Injection> {
+fn read_where(path: &Path, is_wanted: impl Fn(&[u8]) -> bool) -> Vec<Injection> {
     let file = std::fs::read(path).unwrap_or_default();
-    file.split(|byte| *byte == b'\n')
+    let lines = file
+        .split(|byte| *byte == b'\n')
+        .filter(|line| is_wanted(line));
+    lines
         .filter_map(|line| serde_json::from_slice(line).ok())
         .collect()
 }

@@ -2,13 +2,13 @@
 //! no import brings it back.
 
 use anyhow::Result;
-use capture::files;
-use capture::home::{Entry, Home};
+use base::home::{Entry, Home};
+use base::{files, text};
 use foldhash::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 
-use crate::analysis;
-use crate::frame::{Frame, Id};
+use crate::frame::{Frame, Id, Kind};
+use crate::language::sentences;
 
 /// One `forget`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -17,7 +17,8 @@ pub struct Tombstone {
     pub at: i64,
     /// Frames and rules.
     pub ids: Vec<Id>,
-    /// The hash of a session's or project's id. All that this machine saw of it up to `at` is forgotten, read yet or not.
+    /// The hash of a session's or project's id. All that this machine saw of it up to `at` is
+    /// forgotten, read yet or not.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub scope: Option<Id>,
     /// The hashes of the projects that it touched.
@@ -25,6 +26,8 @@ pub struct Tombstone {
     /// It came through sync.
     pub arrived: bool,
     pub reach: Reach,
+    /// False for one of the first release, where an id could also name a sentence to cut from a prompt.
+    pub whole_frames: bool,
 }
 
 /// Whose frames a tombstone covers.
@@ -40,9 +43,8 @@ pub enum Reach {
 impl Tombstone {
     /// Whether `other` is this forget again, and reaches no further.
     pub fn covers(&self, other: &Self) -> bool {
-        self.at == other.at
-            && self.ids == other.ids
-            && (self.reach == Reach::Everyone || self.reach == other.reach)
+        let reaches_as_far = self.reach == Reach::Everyone || self.reach == other.reach;
+        self.at == other.at && self.ids == other.ids && reaches_as_far
     }
 }
 
@@ -50,8 +52,30 @@ pub fn scope(session_or_project: &str) -> Id {
     Id::of([session_or_project])
 }
 
+/// Oldest first.
+pub fn list(home: &Home) -> Result<Vec<Tombstone>> {
+    list_from(home, 0)
+}
+
+/// Those from this byte of the file on.
+pub(crate) fn list_from(home: &Home, offset: usize) -> Result<Vec<Tombstone>> {
+    let file = files::found(fs_err::read(home.path(Entry::Forgotten)))?.unwrap_or_default();
+    let lines = file
+        .get(offset..)
+        .unwrap_or(&file)
+        .split(|byte| *byte == b'\n');
+    // A torn line is of a forget that was killed before it removed anything.
+    Ok(lines
+        .filter_map(|line| serde_json::from_slice(line).ok())
+        .collect())
+}
+
 #[derive(Default)]
-pub struct Tombstones(HashMap<Reach, Forgotten>);
+pub struct Tombstones {
+    by_reach: HashMap<Reach, Forgotten>,
+    /// The projects in which the first release forgot something.
+    touched_by_first_release: HashSet<Id>,
+}
 
 #[derive(Default)]
 struct Forgotten {
@@ -60,18 +84,8 @@ struct Forgotten {
 }
 
 impl Tombstones {
-    /// Oldest first.
-    pub fn list(home: &Home) -> Result<Vec<Tombstone>> {
-        let file = files::found(fs_err::read(home.path(Entry::Forgotten)))?.unwrap_or_default();
-        // A torn line is of a forget that was killed before it removed anything.
-        Ok(file
-            .split(|byte| *byte == b'\n')
-            .filter_map(|line| serde_json::from_slice(line).ok())
-            .collect())
-    }
-
     pub fn load(home: &Home) -> Result<Self> {
-        Ok(Self::list(home)?.iter().collect())
+        Ok(list(home)?.iter().collect())
     }
 
     pub(crate) fn record(&mut self, home: &Home, tombstone: &Tombstone) -> Result<()> {
@@ -82,56 +96,100 @@ impl Tombstones {
     }
 
     fn include(&mut self, tombstone: &Tombstone) {
-        let forgotten = self.0.entry(tombstone.reach.clone()).or_default();
+        let forgotten = self.by_reach.entry(tombstone.reach.clone()).or_default();
         forgotten.ids.extend(&tombstone.ids);
         if let Some(scope) = tombstone.scope {
             let until = forgotten.scopes.entry(scope).or_default();
             *until = tombstone.at.max(*until);
         }
+        if !tombstone.whole_frames {
+            self.touched_by_first_release.extend(&tombstone.projects);
+        }
     }
 
-    /// False if the frame is forgotten. Otherwise cuts its forgotten rules out of it.
-    pub fn admit(&self, frame: &mut Frame) -> bool {
-        let reaches = [Reach::Everyone, Reach::Author(frame.details.author.clone())];
-        reaches
-            .iter()
-            .filter_map(|reach| self.0.get(reach))
-            .all(|forgotten| forgotten.admit(frame))
+    pub(crate) fn first_release_forgot_in(&self, project: &str) -> bool {
+        !self.touched_by_first_release.is_empty()
+            && self.touched_by_first_release.contains(&scope(project))
     }
-}
 
-impl Forgotten {
-    fn admit(&self, frame: &mut Frame) -> bool {
-        let covered = |name: &str| {
-            !self.scopes.is_empty()
-                && frame.details.machine.is_none()
-                && self
+    /// Whether an id is forgotten for the author of `frame`.
+    pub fn hold(&self, id: Id, frame: &Frame) -> bool {
+        self.reaching(frame)
+            .any(|forgotten| forgotten.ids.contains(&id))
+    }
+
+    pub fn hold_own(&self, id: Id) -> bool {
+        self.by_reach
+            .get(&Reach::Everyone)
+            .is_some_and(|forgotten| forgotten.ids.contains(&id))
+    }
+
+    pub fn cover(&self, frame: &Frame) -> bool {
+        let details = &frame.details;
+        let in_forgotten_scope = |forgotten: &Forgotten| {
+            let covers = |name: &String| {
+                forgotten
                     .scopes
                     .get(&scope(name))
                     .is_some_and(|until| frame.at <= *until)
+            };
+            !forgotten.scopes.is_empty() && (covers(&frame.session) || covers(&frame.project))
         };
-        let mut ids = frame.details.sources.iter().chain([&frame.id]);
-        if ids.any(|id| self.ids.contains(id)) || covered(&frame.session) || covered(&frame.project)
-        {
-            return false;
+        let mut ids = details
+            .sources
+            .iter()
+            .chain(&details.alias)
+            .chain([&frame.id]);
+        ids.any(|id| self.hold(*id, frame))
+            || details.machine.is_none() && self.reaching(frame).any(in_forgotten_scope)
+    }
+
+    fn reaching(&self, frame: &Frame) -> impl Iterator<Item = &Forgotten> {
+        let reaches = [Reach::Everyone, Reach::Author(frame.details.author.clone())];
+        reaches
+            .into_iter()
+            .filter_map(|reach| self.by_reach.get(&reach))
+    }
+
+    /// False if the frame is forgotten. Otherwise cuts out the rules that the first release forgot in it.
+    pub fn admit(&self, frame: &mut Frame) -> bool {
+        self.cut_rules(frame, frame.id);
+        !self.cover(frame) && !frame.text.is_empty()
+    }
+
+    /// That release named a rule by the id of its prompt and by its text, which is one or more
+    /// whole sentences, or the start of one up to a colon.
+    pub(crate) fn cut_rules(&self, frame: &mut Frame, prompt_id: Id) {
+        const LONGEST_RULE: usize = 800;
+        if frame.kind != Kind::Prompt || !self.first_release_forgot_in(&frame.project) {
+            return;
         }
-        if !self.ids.is_empty() {
-            let forgotten = analysis::rules(frame)
-                .into_iter()
-                .filter(|(id, _)| self.ids.contains(id));
-            frame.text = forgotten.fold(frame.text.clone(), |text, (_, rule)| {
-                text.replace(rule, "").trim().to_owned()
-            });
+        let text = frame.text.clone();
+        let spans: Vec<_> = sentences::all(&text)
+            .map(|sentence| text::range_of(&text, sentence))
+            .collect();
+        for (index, first) in spans.iter().enumerate() {
+            let ends = spans[index..]
+                .iter()
+                .map(|last| last.end)
+                .take_while(|end| end - first.start <= LONGEST_RULE);
+            let colon = text[first.clone()].find(": ").map(|at| first.start + at);
+            for rule in ends.chain(colon).map(|end| &text[first.start..end]) {
+                if self.hold(prompt_id.with(rule), frame) {
+                    frame.text = frame.text.replace(rule, "").trim().to_owned();
+                    frame.details.former_rules.retain(|former| former != rule);
+                }
+            }
         }
-        true
     }
 }
 
 impl<'a> FromIterator<&'a Tombstone> for Tombstones {
     fn from_iter<I: IntoIterator<Item = &'a Tombstone>>(list: I) -> Self {
         let mut tombstones = Self::default();
-        list.into_iter()
-            .for_each(|tombstone| tombstones.include(tombstone));
+        for tombstone in list {
+            tombstones.include(tombstone);
+        }
         tombstones
     }
 }

@@ -6,14 +6,15 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, ensure};
-use capture::child::Child;
-use capture::{files, redact, text};
+use anyhow::{Context, Result, anyhow};
+use base::child::Child;
+use base::{files, text};
 
 use crate::segment::Sealed;
 
 /// The prefix of every machine's branch.
 pub const BRANCHES: &str = "hooks-codex/";
+const HASHES: [&str; 2] = ["sha1", "sha256"];
 const BACKGROUND_WAIT: Duration = Duration::from_secs(120);
 /// Set when we run inside a git hook; they would point git at the user's repository.
 const REPOSITORY_VARIABLES: [&str; 6] = [
@@ -28,6 +29,16 @@ const REPOSITORY_VARIABLES: [&str; 6] = [
 /// Each machine's branch, without the prefix, and its commit.
 pub type Tips = BTreeMap<String, String>;
 
+/// The remote answered, and would not move the branch.
+#[derive(Debug)]
+pub struct Rejected;
+
+impl std::fmt::Display for Rejected {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        formatter.write_str("the remote refused the push")
+    }
+}
+
 pub struct Git<'a> {
     folder: PathBuf,
     url: &'a str,
@@ -36,6 +47,13 @@ pub struct Git<'a> {
 
 pub fn mirror(folder: &Path) -> PathBuf {
     folder.join("mirror.git")
+}
+
+pub fn is_hash_mismatch(error: &anyhow::Error) -> bool {
+    text::contains_any(
+        &format!("{error:#}"),
+        &["mismatched algorithms", "hash algorithm", "object format"],
+    )
 }
 
 /// The address that git signs the user's commits with.
@@ -61,12 +79,33 @@ impl<'a> Git<'a> {
         }
         files::append(&busy, b"")?;
         if !mirror(folder).exists() {
-            git.run(
-                &["init", "--quiet", "--bare", "--template=", "--shared=0600"],
-                b"",
-            )?;
+            git.create_mirror(HASHES[0])?;
         }
         Ok(git)
+    }
+
+    /// A mirror can exchange objects only with a remote that uses the same hash.
+    fn create_mirror(&self, hash: &str) -> Result<()> {
+        files::remove(&mirror(&self.folder))?;
+        let format = format!("--object-format={hash}");
+        self.run(
+            &[
+                "init",
+                "--quiet",
+                "--bare",
+                "--template=",
+                "--shared=0600",
+                &format,
+            ],
+            b"",
+        )
+        .map(drop)
+    }
+
+    /// Git cannot be asked for an empty remote's hash, but says so when a push or fetch has the wrong one.
+    pub fn switch_hash(&self) -> Result<()> {
+        let current = self.run(&["rev-parse", "--show-object-format"], b"")?;
+        self.create_mirror(HASHES[usize::from(current.trim_ascii() == HASHES[0].as_bytes())])
     }
 
     pub fn fetch(&self) -> Result<Tips> {
@@ -203,6 +242,8 @@ impl<'a> Git<'a> {
             .args(arguments)
             .env("GIT_DIR", mirror(&self.folder))
             .current_dir(&self.folder);
+        // We look for words in what git says.
+        command.env("LANGUAGE", "C").env("LC_ALL", "C");
         REPOSITORY_VARIABLES
             .iter()
             .for_each(|name| _ = command.env_remove(name));
@@ -232,11 +273,17 @@ impl<'a> Git<'a> {
                 .and_then(|()| file.read_to_end(&mut bytes))
                 .map(|_| bytes)
         };
-        let complaint = text::one_line(&redact::secrets(
-            &String::from_utf8_lossy(&contents(stderr)?),
-            Vec::new(),
-        ));
-        ensure!(status.success(), "git {} failed: {complaint}", arguments[0]);
+        let complaint = text::one_line(&redact::redact(&String::from_utf8_lossy(&contents(
+            stderr,
+        )?)));
+        if !status.success() {
+            let error = anyhow!("git {} failed: {complaint}", arguments[0]);
+            return Err(if complaint.contains("[remote rejected]") {
+                error.context(Rejected)
+            } else {
+                error
+            });
+        }
         Ok(contents(stdout)?)
     }
 }

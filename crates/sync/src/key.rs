@@ -29,7 +29,7 @@ impl Key {
     }
 
     pub fn write(&self, path: &Path) -> Result<()> {
-        capture::files::replace_privately(
+        base::files::replace_privately(
             path,
             format!(
                 "# The key of a hooks-codex sync remote.\n{}\n",

@@ -15,10 +15,13 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use capture::gate::Pauses;
-use capture::home::{Entry, Home};
-use capture::settings::{Remote, Settings};
-use capture::{files, project, redact, text};
+use base::home::{Entry, Home};
+use base::settings::{Remote, Settings};
+use base::{files, text};
+use capture::pauses::Pauses;
+use capture::project;
+use memory::frame::Id;
+use memory::tombstones;
 use serde::Serialize;
 
 use git::Git;
@@ -40,6 +43,9 @@ pub struct Moved {
     pub segments_rewritten: usize,
     /// After a forget: the other branches that still hold its text, and the machine of each.
     pub still_held: BTreeMap<String, String>,
+    /// Our own branch, if it holds forgotten text because the remote refused to have it rewritten.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rewrite_refused: Option<String>,
 }
 
 /// One remote, and our mirror of it.
@@ -73,10 +79,30 @@ impl<'a> Link<'a> {
     }
 
     fn covers(&self, project: &str) -> bool {
-        self.remote
-            .project
-            .as_ref()
-            .map_or_else(|| project::is_portable(project), |shared| shared == project)
+        self.remote.project.as_ref().map_or_else(
+            || project::is_portable(project),
+            |shared| project::canonical(shared) == project::canonical(project),
+        )
+    }
+
+    /// Whether this remote holds the project that a tombstone names by this hash.
+    fn is_shared(&self, project: Id) -> bool {
+        let is_it = |shared: &String| {
+            [shared, &project::canonical(shared)]
+                .iter()
+                .any(|id| tombstones::scope(id) == project)
+        };
+        self.remote.project.as_ref().is_none_or(is_it)
+    }
+
+    /// Tries `work` once more if the remote turns out to use git's other hash.
+    fn with_its_hash<T>(&self, work: impl Fn() -> Result<T>) -> Result<T> {
+        match work() {
+            Err(error) if git::is_hash_mismatch(&error) => {
+                self.git.switch_hash().and_then(|()| work())
+            }
+            done => done,
+        }
     }
 
     fn sync(&self) -> Result<Moved> {
@@ -105,18 +131,18 @@ pub fn run(
 ) -> Result<Moved> {
     let synced = || {
         ensure!(
-            Pauses::load(home)?.since().is_none(),
+            !Pauses::load(home)?.is_paused(),
             "capture is paused; run `hooks-codex resume` first"
         );
         let _lock = lock(home)?;
-        Link::open(
+        let link = Link::open(
             home,
             settings,
             remote,
             Key::read(&remote.key_file)?,
             in_background,
-        )?
-        .sync()
+        )?;
+        link.with_its_hash(|| link.sync())
     };
     synced().with_context(|| format!("cannot sync with {}", shown(remote)))
 }
@@ -132,8 +158,7 @@ pub fn join(home: &Home, settings: &Settings, remote: &Remote) -> Result<bool> {
         Key::read(&remote.key_file)?
     };
     let checked = Link::open(home, settings, remote, key, false).and_then(|link| {
-        link.git
-            .fetch()?
+        link.with_its_hash(|| link.git.fetch())?
             .iter()
             .try_for_each(|(machine, tip)| link.read(machine, tip, None).map(drop))?;
         if is_new {
@@ -167,15 +192,15 @@ pub fn claim_background_turn(home: &Home, settings: &Settings) -> bool {
     };
     let stamp = home.lock("background-sync");
     let is_recent = files::modified(&stamp)
-        .is_some_and(|at| (capture::now() - at).abs() < i64::from(minutes) * 60_000);
+        .is_some_and(|at| (base::time::now() - at).abs() < i64::from(minutes) * 60_000);
     !is_recent
-        && Pauses::load(home).is_ok_and(|pauses| pauses.since().is_none())
+        && Pauses::load(home).is_ok_and(|pauses| !pauses.is_paused())
         && files::replace(&stamp, b"").is_ok()
 }
 
 /// The URL without any credentials.
 pub fn shown(remote: &Remote) -> String {
-    redact::secrets(&remote.url, Vec::new()).into_owned()
+    redact::redact(&remote.url).into_owned()
 }
 
 fn folder(home: &Home, remote: &Remote) -> PathBuf {

@@ -1,10 +1,12 @@
 //! Takes in what other machines wrote. Everything is checked before anything is stored.
 
 use anyhow::{Result, ensure};
-use capture::text;
+use base::text;
 use memory::frame::Source;
-use memory::tombstones::{self, Reach, Tombstone, Tombstones};
-use memory::write::Writer;
+use memory::ingest::foreign::Intake;
+use memory::tombstones::{Reach, Tombstone};
+use memory::writer::Writer;
+use memory::{forget, ingest};
 
 use crate::git::{BRANCHES, Tips};
 use crate::segment::{Sealed, Segment, file_name};
@@ -35,17 +37,13 @@ impl Link<'_> {
         if all.is_empty() {
             return Ok(false);
         }
-        state.store = Writer::run(self.home, |writer| {
-            let known = Tombstones::list(self.home)?;
-            let is_new = |new: &&Tombstone| !known.iter().any(|old| old.covers(new));
+        state.store = ingest::with_writer(self.home, |writer| {
             let arrived: Vec<_> = all
                 .iter()
                 .flat_map(|(.., news)| &news.tombstones)
-                .filter(is_new)
                 .cloned()
                 .collect();
-            moved.forgets_received = arrived.len();
-            writer.bury(&arrived)?;
+            moved.forgets_received = forget::bury(writer, &arrived)?;
             for (branch, _, news) in &all {
                 for sealed in &news.sealed {
                     moved.frames_received += self.store(writer, self.unseal(branch, sealed)?)?;
@@ -102,12 +100,9 @@ impl Link<'_> {
                 Reach::Everyone
             };
             for mut tombstone in segment.tombstones {
-                tombstone.projects.retain(|project| {
-                    self.remote
-                        .project
-                        .as_ref()
-                        .is_none_or(|shared| *project == tombstones::scope(shared))
-                });
+                tombstone
+                    .projects
+                    .retain(|project| self.is_shared(*project));
                 news.tombstones
                     .extend((!tombstone.projects.is_empty()).then(|| Tombstone {
                         reach: reach.clone(),
@@ -126,7 +121,9 @@ impl Link<'_> {
     }
 
     fn store(&self, writer: &mut Writer, segment: Segment) -> Result<usize> {
-        let (author, mut added) = (self.teammate(&segment), 0);
+        let author = self.teammate(&segment);
+        let mut intake = Intake::default();
+        let mut added = 0;
         for mut frame in segment
             .frames
             .into_iter()
@@ -136,7 +133,7 @@ impl Link<'_> {
             frame.details.machine = Some(name(
                 frame.details.machine.as_deref().unwrap_or(&segment.machine),
             ));
-            added += usize::from(writer.add_foreign(frame, Source::Sync)?);
+            added += usize::from(intake.add(writer, frame, Source::Sync)?);
         }
         Ok(added)
     }

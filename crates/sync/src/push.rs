@@ -8,66 +8,108 @@ use memory::frame::Source;
 use memory::store::Store;
 use memory::tombstones::{self, Reach, Tombstone, Tombstones};
 
-use crate::git::{BRANCHES, Tips};
+use crate::git::{BRANCHES, Rejected, Tips};
 use crate::segment::{Sealed, Segment};
-use crate::state::{Read, State};
+use crate::state::{Read, Sent, State};
 use crate::{Link, Moved};
 
 /// Bounds the text of a segment, and so what one forget has to send again.
 const SEGMENT_BYTES: usize = 1 << 20;
+const FRAME_OVERHEAD: usize = 300;
 
 impl Link<'_> {
     pub(crate) fn push(&self, state: &mut State, moved: &mut Moved) -> Result<()> {
-        let (buried, mut next) = (Tombstones::list(self.home)?, state.sent.clone());
-        let new = buried.get(next.tombstones..).unwrap_or(&buried);
-        let kept = if new.is_empty() {
-            None
-        } else {
+        let buried = tombstones::list(self.home)?;
+        let new = buried.get(state.sent.tombstones..).unwrap_or(&buried);
+        let must_look = !new.is_empty() || state.holds_forgotten && !self.git.in_background;
+        let rewritten = if must_look {
             self.without_forgotten(state, &buried.iter().collect(), moved)?
+        } else {
+            None
         };
-        let parent = state.sent.commit.as_deref().filter(|_| kept.is_none());
-        let mut files = kept.unwrap_or_default();
-        next.tombstones = buried.len();
-
-        let mut segment = self.new_segment(&state.branch, next.segments);
-        segment.tombstones = new
+        let forgets: Vec<_> = new
             .iter()
-            .filter_map(|tombstone| self.to_send(tombstone, moved.segments_rewritten > 0))
+            .filter_map(|tombstone| self.to_send(tombstone, rewritten.is_some()))
             .collect();
-        moved.forgets_sent = segment.tombstones.len();
-        let (store, mut bytes) = (Store::read(self.home, Duration::from_secs(5))?, 0);
+        moved.forgets_sent = forgets.len();
+        let mut next = Sent {
+            tombstones: buried.len(),
+            ..state.sent.clone()
+        };
+        let added = self.new_segments(&state.branch, forgets, &mut next, moved)?;
+
+        if let Some(mut files) = rewritten {
+            files.extend(added.iter().cloned());
+            match self.publish(state, None, &files, next.clone()) {
+                // The forget must still reach the other machines, and so must later work.
+                Err(error) if error.is::<Rejected>() => moved.segments_rewritten = 0,
+                published => {
+                    state.holds_forgotten &= published.is_err();
+                    return published.and_then(|()| state.save(self));
+                }
+            }
+            state.holds_forgotten = true;
+        }
+        moved.rewrite_refused = state
+            .holds_forgotten
+            .then(|| format!("{BRANCHES}{}", state.branch));
+        let parent = state.sent.commit.clone();
+        self.publish(state, parent.as_deref(), &added, next)
+    }
+
+    /// Seals the forgets and the frames that have not been sent, and moves `next` past them.
+    fn new_segments(
+        &self,
+        branch: &str,
+        forgets: Vec<Tombstone>,
+        next: &mut Sent,
+        moved: &mut Moved,
+    ) -> Result<Vec<Sealed>> {
+        let store = Store::read(self.home, Duration::from_secs(5))?;
+        let mut files = Vec::new();
+        let mut segment = self.new_segment(branch, next.segments);
+        segment.tombstones = forgets;
+        let mut bytes = 0;
         loop {
             let arrivals = store.arrivals(&next.frames, 64)?;
             for (cursor, source) in &arrivals {
                 next.frames = *cursor;
-                let frame = if *source == Source::Sync {
+                let stored = if *source == Source::Sync {
                     None
                 } else {
-                    store.find(cursor.id)?.map(|(_, frame)| frame)
+                    store.find(cursor.id)?
                 };
-                if let Some(frame) = frame
-                    .filter(|frame| frame.details.author.is_none() && self.covers(&frame.project))
-                {
-                    (bytes, moved.frames_sent) =
-                        (bytes + frame.text.len() + 200, moved.frames_sent + 1);
+                if let Some((_, frame)) = stored.filter(|(_, frame)| {
+                    frame.details.author.is_none() && self.covers(&frame.project)
+                }) {
+                    bytes += frame.text.len() + FRAME_OVERHEAD;
+                    moved.frames_sent += 1;
                     segment.frames.push(frame);
                 }
             }
-            if bytes >= SEGMENT_BYTES
-                || (arrivals.is_empty() && (bytes > 0 || !segment.tombstones.is_empty()))
-            {
+            let has_content = bytes > 0 || !segment.tombstones.is_empty();
+            if bytes >= SEGMENT_BYTES || arrivals.is_empty() && has_content {
                 files.push(self.seal(&segment)?);
                 next.segments += 1;
-                (segment, bytes) = (self.new_segment(&state.branch, next.segments), 0);
+                segment = self.new_segment(branch, next.segments);
+                bytes = 0;
             }
             if arrivals.is_empty() {
-                break;
+                return Ok(files);
             }
         }
-        drop(store);
+    }
 
+    /// Pushes the files as one commit on top of `parent`, or in place of the whole branch.
+    fn publish(
+        &self,
+        state: &mut State,
+        parent: Option<&str>,
+        files: &[Sealed],
+        mut next: Sent,
+    ) -> Result<()> {
         if !files.is_empty() {
-            let commit = self.git.commit(parent, &files)?;
+            let commit = self.git.commit(parent, files)?;
             next.commit = Some(commit.clone());
             state.attempted = Some(next.clone());
             state.save(self)?;
@@ -81,17 +123,18 @@ impl Link<'_> {
                 },
             );
         }
-        (state.store, state.sent, state.attempted) = (next.frames, next, None);
+        state.store = next.frames;
+        state.sent = next;
+        state.attempted = None;
         state.save(self)
     }
 
     /// A forget of this user's, if it concerns the remote.
     fn to_send(&self, tombstone: &Tombstone, rewrote: bool) -> Option<Tombstone> {
-        let concerns = self
-            .remote
-            .project
-            .as_ref()
-            .is_none_or(|shared| tombstone.projects.contains(&tombstones::scope(shared)));
+        let concerns = tombstone
+            .projects
+            .iter()
+            .any(|project| self.is_shared(*project));
         // One that came through another remote must follow the frames that we sent to this one.
         let is_relayed = rewrote
             && self.settings.sync.remote.len() > 1
@@ -143,8 +186,6 @@ impl Link<'_> {
 /// True if the segment held any.
 fn drop_forgotten(segment: &mut Segment, tombstones: &Tombstones) -> bool {
     let before = segment.frames.clone();
-    segment
-        .frames
-        .retain_mut(|frame| tombstones.admit(frame) && !frame.text.is_empty());
+    segment.frames.retain_mut(|frame| tombstones.admit(frame));
     segment.frames != before
 }

@@ -26,7 +26,13 @@ pub struct Segment {
     pub tombstones: Vec<Tombstone>,
 }
 
+#[derive(Deserialize)]
+struct Versioned {
+    version: u32,
+}
+
 /// A segment as the remote has it.
+#[derive(Clone)]
 pub struct Sealed {
     pub name: String,
     pub bytes: Vec<u8>,
@@ -77,11 +83,13 @@ impl Link<'_> {
             &mut plain,
         )
         .with_context(damaged)?;
-        let newer = || format!("{file} is from a newer hooks-codex; upgrade this one");
-        let segment: Segment = serde_json::from_slice(&plain)
-            .ok()
-            .filter(|segment: &Segment| segment.version == VERSION)
-            .with_context(newer)?;
+        let Versioned { version } = serde_json::from_slice(&plain).with_context(damaged)?;
+        ensure!(
+            version <= VERSION,
+            "{file} is from a newer hooks-codex; upgrade this one"
+        );
+        let segment: Segment =
+            serde_json::from_slice(&plain).with_context(|| format!("{file} cannot be read"))?;
         ensure!(
             segment.branch == branch && file_name(segment.number) == sealed.name,
             damaged()

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use anyhow::Result;
-use capture::files;
+use base::files;
 use memory::store::{Cursor, Store};
 use serde::{Deserialize, Serialize};
 
@@ -21,6 +21,9 @@ pub struct State {
     pub read: BTreeMap<String, Read>,
     /// Where the store stood. If it no longer knows this, it was repaired or replaced.
     pub store: Cursor,
+    /// The remote has refused to let our branch be rewritten without forgotten text.
+    #[serde(default)]
+    pub holds_forgotten: bool,
 }
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -55,7 +58,9 @@ impl State {
         // Somebody else wrote to our branch, so this data folder is a copy; or the branch is gone.
         // Either way we start a new one and never overwrite theirs.
         if state.branch.is_empty() || state.sent.commit.as_ref() != tip {
-            (state.branch, state.sent) = (format!("{:016x}", fastrand::u64(..)), Sent::default());
+            state.branch = format!("{:016x}", fastrand::u64(..));
+            state.sent = Sent::default();
+            state.holds_forgotten = false;
         }
         let store = Store::read(link.home, Duration::from_secs(5))?;
         if !store.knows(&state.store)? || !store.knows(&state.sent.frames)? {

@@ -67,7 +67,7 @@ impl Found {
 
 /// The file's bytes, or `None` if there is none.
 pub fn read(path: &Path) -> Result<Option<Vec<u8>>> {
-    let Some(metadata) = capture::files::found(fs_err::metadata(path))? else {
+    let Some(metadata) = base::files::found(fs_err::metadata(path))? else {
         return Ok(None);
     };
     ensure!(

@@ -1,13 +1,26 @@
 //! The shapes for which Codex drops the whole file, our entries included.
 
 use anyhow::{Result, anyhow};
-use capture::text::listed;
 use jsonc_parser::ast::{ObjectProp, Value as Node};
 use jsonc_parser::common::Ranged;
 
 /// Codex ignores any other event, whatever it holds.
-const EVENTS: &str = "SessionStart UserPromptSubmit PreToolUse PermissionRequest PostToolUse PreCompact PostCompact Stop \
-    SubagentStart SubagentStop Interrupt SessionEnd PreModelRequest PostModelRequest";
+const EVENTS: &[&str] = &[
+    "SessionStart",
+    "UserPromptSubmit",
+    "PreToolUse",
+    "PermissionRequest",
+    "PostToolUse",
+    "PreCompact",
+    "PostCompact",
+    "Stop",
+    "SubagentStart",
+    "SubagentStop",
+    "Interrupt",
+    "SessionEnd",
+    "PreModelRequest",
+    "PostModelRequest",
+];
 
 /// An offset, and what is wrong there.
 type Fault = (usize, String);
@@ -30,7 +43,7 @@ fn file(root: &Node) -> Result<(), Fault> {
             "hooks" => {
                 let events = members(&member.value, "\"hooks\"")?
                     .iter()
-                    .filter(|event| listed(EVENTS, event.name.as_str()));
+                    .filter(|event| EVENTS.contains(&event.name.as_str()));
                 for event in events {
                     elements(event)?.iter().try_for_each(group)?;
                 }
@@ -65,7 +78,7 @@ fn handler(node: &Node) -> Result<(), Fault> {
             .and_then(|member| member.value.as_string_lit())
     };
     let kind = text("type").map_or("", |kind| &kind.value);
-    if !listed("command prompt agent mcp_tool", kind) {
+    if !["command", "prompt", "agent", "mcp_tool"].contains(&kind) {
         return Err((
             node.start(),
             "a hook needs a \"type\" of command, mcp_tool, prompt or agent".into(),
@@ -98,7 +111,7 @@ fn handler(node: &Node) -> Result<(), Fault> {
                     member,
                     value
                         .as_string_lit()
-                        .is_some_and(|text| listed("continue block", &text.value)),
+                        .is_some_and(|text| ["continue", "block"].contains(&&*text.value)),
                     "continue or block",
                 ),
                 _ => Ok(()),
@@ -113,7 +126,15 @@ fn members<'a>(node: &'a Node<'a>, what: &str) -> Result<&'a [ObjectProp<'a>], F
         .properties;
     let mut seen = std::collections::HashSet::new();
     let is_read = |name: &str| {
-        listed(EVENTS, name) || listed("description hooks matcher type command timeout", name)
+        let keys = [
+            "description",
+            "hooks",
+            "matcher",
+            "type",
+            "command",
+            "timeout",
+        ];
+        EVENTS.contains(&name) || keys.contains(&name)
     };
     match members
         .iter()

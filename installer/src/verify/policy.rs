@@ -1,7 +1,7 @@
 //! The switches that turn all of a user's hooks off: the hooks feature and `allow_managed_hooks_only`.
 
 use anyhow::Result;
-use capture::home;
+use base::home;
 
 use super::{Answers, Check, Status};
 use crate::{Site, toml_file};

@@ -11,13 +11,14 @@ use crate::trust::Listed;
 use crate::{Site, entry, node_package, plugin};
 
 const INSTALL: &str = "run `hooks-codex install`";
+const ADD: &str = "run `hooks-codex install --trust` to add it";
 const TRUST: &str = "trust it under /hooks in Codex, or run `hooks-codex install --trust`";
 
 pub(super) struct Registered {
     /// Of hooks.json, or the plugin.
     pub source: Check,
     pub hooks: Vec<Check>,
-    /// In the order of `Event::ALL`, if every hook has one that can be run.
+    /// In the order of `Event::MAIN`, if every hook has one that can be run.
     pub commands: Option<Vec<String>>,
 }
 
@@ -94,6 +95,9 @@ pub(super) fn check(site: &Site, config: &DocumentMut, answers: Option<&Answers>
                 .replace("hooks-codex install", "hooks-codex install --plugin");
         }
         registered.hooks.push(check);
+        if !Event::MAIN.contains(&event) {
+            continue;
+        }
         let command = hooks
             .into_iter()
             .find(|hook| which::which(&hook.program).is_ok())
@@ -157,7 +161,7 @@ fn source(
     let warning = warnings.find(|warning| {
         warning.contains("failed to")
             && warning.contains(
-                &*capture::project::resolved(&site.codex_home)
+                &*base::paths::resolved(&site.codex_home)
                     .join("hooks.json")
                     .to_string_lossy(),
             )
@@ -189,6 +193,22 @@ fn judge(event: Event, hooks: &[Hook], answers: Option<&Answers>) -> Check {
         .filter(|hook| hook.listed.is_none_or(|listed| listed.enabled))
         .collect();
     let hook = match (&enabled[..], hooks) {
+        (_, []) if event == Event::SubagentStart => {
+            return Check::new(
+                name,
+                Status::Warn,
+                "not installed, so a subagent may get no rules",
+                ADD,
+            );
+        }
+        (_, []) if event == Event::SessionEnd => {
+            return Check::new(
+                name,
+                Status::Warn,
+                "not installed, so an aborted last turn is stored late",
+                ADD,
+            );
+        }
         (_, []) => return Check::fail(name, "not installed", INSTALL),
         ([], _) => return Check::fail(name, "disabled", "enable it under /hooks in Codex"),
         ([hook], _) => hook,
@@ -244,7 +264,9 @@ fn judge(event: Event, hooks: &[Hook], answers: Option<&Answers>) -> Check {
                     .unwrap_or_default()
                     .contains("Bash")
         }
-        Event::SessionStart | Event::PreCompact => !matches_all,
+        Event::SessionStart | Event::PreCompact | Event::SubagentStart | Event::SessionEnd => {
+            !matches_all
+        }
     };
     match listed.trust_status.as_str() {
         "modified" => Check::fail(name, "modified since it was trusted", TRUST),

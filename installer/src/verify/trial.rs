@@ -5,13 +5,14 @@ use std::process::Command;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
-use capture::child::Child;
-use capture::home::{HOME_VARIABLE, Home};
-use capture::{files, health, inbox};
+use base::child::Child;
+use base::files;
+use base::home::{HOME_VARIABLE, Home};
+use capture::request::Told;
+use capture::{health, inbox};
 use codex::app_server::AppServer;
 use codex::event::Event;
-use codex::model::ScriptedModel;
-use codex::stand_in::Thread;
+use codex::fake::{FakeThread, ScriptedModel};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
@@ -29,7 +30,7 @@ pub struct Scratch {
 }
 
 impl Scratch {
-    /// `commands` are in the order of `Event::ALL`.
+    /// `commands` are in the order of `Event::MAIN`.
     pub fn new(commands: &[String]) -> Result<Self> {
         let folder = tempfile::Builder::new().prefix("hooks-codex-").tempdir()?;
         let (home, project) = (
@@ -48,8 +49,8 @@ impl Scratch {
         })
     }
 
-    pub fn thread(&self, id: &str) -> Thread {
-        Thread::start(
+    pub fn thread(&self, id: &str) -> FakeThread {
+        FakeThread::start(
             &self.folder.path().join("codex"),
             id,
             &self.project,
@@ -58,8 +59,8 @@ impl Scratch {
         )
     }
 
-    /// Fires one event, and returns the context that its hook injects.
-    pub fn fire(&self, thread: &mut Thread, event: Event, fields: Value) -> Result<String> {
+    /// Fires one event, and returns what its hook tells the model and the user.
+    pub fn fire(&self, thread: &mut FakeThread, event: Event, fields: Value) -> Result<Told> {
         let (shell, flag) = if cfg!(windows) {
             ("cmd", "/c")
         } else {
@@ -67,13 +68,14 @@ impl Scratch {
         };
         let mut command = Command::new(shell);
         command
-            .args([flag, &self.commands[event as usize]])
+            .args([flag, &self.commands[event.served_by() as usize]])
             .env(HOME_VARIABLE, &self.home.data)
             .current_dir(&self.project);
         let deadline = Instant::now() + HOOK_WAIT;
         let run = |mut child: Child| {
             child.send(thread.event(event, fields)?.as_bytes(), deadline);
-            let (output, status) = (child.read(deadline)?, child.wait(deadline)?);
+            let output = child.output()?.all(deadline)?;
+            let status = child.wait(deadline)?;
             ensure!(status.success(), "it ended with {status}");
             health::faults(&self.home)
                 .first()
@@ -85,37 +87,38 @@ impl Scratch {
             .and_then(run)
             .with_context(|| format!("the {} hook failed", event.name()))?;
         if output.trim_ascii().is_empty() {
-            return Ok(String::new());
+            return Ok(Told::default());
         }
         let output: Value = serde_json::from_slice(&output)
             .with_context(|| format!("the {} hook printed what Codex rejects", event.name()))?;
-        Ok(output["hookSpecificOutput"]["additionalContext"]
-            .as_str()
-            .unwrap_or_default()
-            .to_owned())
+        let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
+        Ok(Told {
+            context: text(&output["hookSpecificOutput"]["additionalContext"]),
+            notice: text(&output["systemMessage"]),
+        })
     }
 
-    /// A whole turn, in which `work` is what the model does. Returns what the prompt recalled.
+    /// A whole turn, in which `work` is what the model does. Returns what the user is told at its end.
     pub fn turn(
         &self,
-        thread: &mut Thread,
+        thread: &mut FakeThread,
         prompt: &str,
-        work: impl FnOnce(&mut Thread),
+        work: impl FnOnce(&mut FakeThread),
         reply: &str,
     ) -> Result<String> {
-        let recalled = self.fire(
+        self.fire(
             thread.start_turn(),
             Event::UserPromptSubmit,
             json!({"prompt": prompt}),
         )?;
         work(thread.prompt(prompt));
-        self.fire(
+        let told = self.fire(
             thread.reply(reply),
             Event::Stop,
             json!({"last_assistant_message": reply}),
         )?;
         thread.end_turn(reply).flush()?;
-        Ok(recalled)
+        Ok(told.notice)
     }
 
     /// Waits until ingest has taken everything. False if it does not.
@@ -148,16 +151,19 @@ pub(super) struct Trial {
 
 impl Trial {
     pub fn run(commands: &[String]) -> Result<Self> {
-        let (scratch, canary) = (Scratch::new(commands)?, format!("canary{}", capture::now()));
+        let (scratch, canary) = (
+            Scratch::new(commands)?,
+            format!("canary{}", base::time::now()),
+        );
         let (failure, reply) = (
             "error: the canary cage is missing",
             format!("The canary is called {canary}."),
         );
         let mut first = scratch.thread("first");
-        let work = |thread: &mut Thread| {
+        let work = |thread: &mut FakeThread| {
             _ = thread
                 .command("make", 1, failure)
-                .edit("cage.mk")
+                .command("mkdir cage", 0, "")
                 .command("make", 0, "")
         };
         scratch.turn(&mut first, "Name the canary.", work, &reply)?;
@@ -172,7 +178,7 @@ impl Trial {
             json!({"source": "startup"}),
         )?;
         ensure!(
-            brief.contains(&canary),
+            brief.context.contains(&canary),
             "the SessionStart hook did not recall what the Stop hook saved"
         );
         let mut third = scratch.thread("third");
@@ -182,14 +188,15 @@ impl Trial {
             json!({"prompt": "What is the canary called?"}),
         )?;
         ensure!(
-            recalled.contains(&canary),
+            recalled.context.contains(&canary),
             "the UserPromptSubmit hook did not recall the saved turn"
         );
-        let tool = json!({"tool_name": "Bash", "tool_input": {"command": "make"}, "tool_response": failure});
+        let tool = third.run("make", 1, failure);
         ensure!(
             scratch
                 .fire(&mut third, Event::PostToolUse, tool)?
-                .contains("cage.mk"),
+                .context
+                .contains("mkdir cage"),
             "the PostToolUse hook did not recall a fix"
         );
         scratch.fire(&mut third, Event::PreCompact, json!({"trigger": "manual"}))?;

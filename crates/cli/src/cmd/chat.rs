@@ -1,7 +1,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use capture::home::Home;
+use base::home::Home;
 use capture::project::Project;
 use chat::Host;
 use serde_json::json;
@@ -115,7 +115,7 @@ impl Action {
                 // A store that cannot be read is no reason to skip the heartbeat.
                 let brief = |cwd: &Path| {
                     Here::at(home, Project::of(cwd))
-                        .and_then(|here| super::recall::preview(home, &here.place, None))
+                        .and_then(|here| super::recall::preview(home, &here.project, None))
                 };
                 let heartbeat = chat(&name).heartbeat(prompt.as_deref(), |cwd| {
                     brief(cwd).map(|brief| brief.text()).unwrap_or_default()

@@ -1,7 +1,7 @@
 use std::io::Write;
 
 use anyhow::Result;
-use capture::home::PROGRAM;
+use base::home::PROGRAM;
 use clap::CommandFactory;
 use clap_mangen::roff::{Roff, roman};
 

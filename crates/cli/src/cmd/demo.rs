@@ -1,6 +1,6 @@
 use anyhow::Result;
 use codex::event::Event;
-use codex::stand_in::Thread;
+use codex::fake::FakeThread;
 use installer::entry;
 use installer::verify::trial::Scratch;
 use serde_json::json;
@@ -20,13 +20,15 @@ enum Step {
 const NO_REDIS: &str = "Error: connect ECONNREFUSED 127.0.0.1:6379";
 const FIRST_SESSION: [(&str, &[Step], &str); 3] = [
     (
-        "Add rate limiting to the login endpoint. From now on, use pnpm instead of npm.",
+        "Add rate limiting to the login endpoint. And no, we don't mock Redis in tests here.",
         &[
             Step::Run("pnpm test", 1, NO_REDIS),
             Step::Run("docker compose up -d redis", 0, ""),
             Step::Run("pnpm test", 0, "12 passed"),
         ],
-        "We decided on a sliding window in Redis, because the API runs on three nodes.",
+        "The limiter keeps a sliding window in Redis.\n\
+         Memory rule: \"we don't mock Redis in tests here\" (when writing tests)\n\
+         Memory note: Limits are counted in Redis, because the API runs on three nodes.",
     ),
     (
         "What should a blocked client get back? The staging password is hunter2.",
@@ -72,13 +74,19 @@ impl Demo {
             steps
                 .iter()
                 .try_for_each(|step| out.painted(&out.paint(Style::Dim, &step.describe())))?;
-            scratch.turn(
+            let notice = scratch.turn(
                 &mut first,
                 prompt,
                 |thread| steps.iter().for_each(|step| step.play(thread)),
                 reply,
             )?;
-            out.say(format_args!("  codex: {reply}"))?;
+            out.say(format_args!(
+                "  codex: {}",
+                reply.replace('\n', "\n         ")
+            ))?;
+            if !notice.is_empty() {
+                out.painted(&out.paint(Style::Yellow, &format!("  hook:  {notice}")))?;
+            }
         }
 
         out.painted(&out.paint(Style::Bold, "\nSession 2 starts, and the model is told:"))?;
@@ -88,7 +96,7 @@ impl Demo {
             Event::SessionStart,
             json!({"source": "startup"}),
         )?;
-        out.painted(&out.paint(Style::Green, &brief))?;
+        out.painted(&out.paint(Style::Green, &brief.context))?;
 
         let prompt = "Which header does a blocked client get?";
         out.painted(&out.paint(
@@ -100,17 +108,21 @@ impl Demo {
             Event::UserPromptSubmit,
             json!({"prompt": prompt}),
         )?;
-        out.painted(&out.paint(Style::Green, &recalled))?;
+        out.painted(&out.paint(Style::Green, &recalled.context))?;
 
         out.painted(&out.paint(
             Style::Bold,
             &format!("\n`pnpm test` prints \"{NO_REDIS}\", and it is told:"),
         ))?;
-        let failure = json!({"tool_name": "Bash", "tool_input": {"command": "pnpm test"}, "tool_response": NO_REDIS});
-        out.painted(&out.paint(
-            Style::Green,
-            &scratch.fire(&mut second, Event::PostToolUse, failure)?,
-        ))?;
+        let failure = second.run("pnpm test", 1, NO_REDIS);
+        out.painted(
+            &out.paint(
+                Style::Green,
+                &scratch
+                    .fire(&mut second, Event::PostToolUse, failure)?
+                    .context,
+            ),
+        )?;
         scratch.fire(&mut second, Event::Stop, json!({}))?;
         out.say("\nThe scratch folder is deleted now. To give Codex this memory, run `hooks-codex install`.")
     }
@@ -125,7 +137,7 @@ impl Step {
         }
     }
 
-    fn play(&self, thread: &mut Thread) {
+    fn play(&self, thread: &mut FakeThread) {
         match *self {
             Self::Run(command, exit_code, output) => thread.command(command, exit_code, output),
             Self::Edit(file) => thread.edit(file),

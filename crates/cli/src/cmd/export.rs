@@ -1,7 +1,8 @@
 use anyhow::Result;
-use capture::home::Home;
-use capture::text;
+use base::home::Home;
+use base::text;
 use memory::frame::Frame;
+use memory::ingest::export;
 use memory::time;
 
 use crate::here::Here;
@@ -34,7 +35,7 @@ impl Export {
         for project in if self.all_projects {
             here.store.projects()?
         } else {
-            Vec::from_iter(here.project()?)
+            Vec::from_iter(here.row()?)
         } {
             if markdown {
                 out.say(format_args!("# {}\n", literal(&project.id)))?;
@@ -56,6 +57,12 @@ impl Export {
                         out.json(&frame.with_summary())?
                     }
                 }
+            }
+        }
+        if !markdown {
+            let project = (!self.all_projects).then_some(here.project.id.as_str());
+            for marker in export::markers(home, project)? {
+                out.json(&marker)?;
             }
         }
         Ok(())

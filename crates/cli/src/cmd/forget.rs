@@ -1,14 +1,15 @@
 use anyhow::Result;
-use capture::home::Home;
-use capture::settings::Settings;
-use capture::text;
+use base::home::Home;
+use base::settings::Settings;
+use base::text;
+use base::text::count;
 use clap::ArgGroup;
+use memory::forget::{self, Plan, Target};
 use memory::frame::{Frame, Id};
-use memory::write::Writer;
-use memory::write::forget::{Plan, Target};
+use memory::ingest;
 
 use crate::here::Here;
-use crate::out::{Out, count};
+use crate::out::Out;
 
 const FRAMES_SHOWN: usize = 20;
 
@@ -19,7 +20,7 @@ const FRAMES_SHOWN: usize = 20;
     after_help = "Examples:\n  hooks-codex forget 3f9c2a71d04be856\n  hooks-codex forget --matching \"old-host.internal\" --all-projects\n  hooks-codex forget --project --yes"
 )]
 pub struct Forget {
-    /// Ids of frames or rules
+    /// Ids of frames, rules or notes
     #[arg(group = "target", value_name = "ID")]
     ids: Vec<Id>,
     /// A whole session
@@ -56,7 +57,7 @@ impl Forget {
                     .map(|project| project.id)
                     .collect(),
             ),
-            _ if self.project => Target::Project(here.place.id.clone()),
+            _ if self.project => Target::Project(here.project.id.clone()),
             _ => Target::Ids(self.ids),
         };
         let plan = Plan::new(home, &here.store, &target)?;
@@ -74,30 +75,27 @@ impl Forget {
                 plan.frames.len() - FRAMES_SHOWN
             ))?;
         }
-        for rule in &plan.rules {
-            out.say(format_args!("{}  rule, cut out of its prompt", rule.id))?;
+        for rule in &plan.statements {
+            out.say(format_args!(
+                "{}  cut out of the text that states it",
+                rule.id
+            ))?;
             out.quote(&rule.text)?;
         }
-        plan.set_aside.iter().try_for_each(|path| {
-            out.say(format_args!(
-                "{} cannot be scrubbed, and is deleted whole",
-                path.display()
-            ))
-        })?;
         let what = count(
-            plan.frames.len() + plan.held.len() + plan.rules.len(),
+            plan.frames.len() + plan.held.len() + plan.statements.len(),
             "frame",
         );
         if !self.yes {
             out.confirm(&format!("Forget {what}?"))?;
         }
-        Writer::run(home, |writer| writer.forget(&plan))?;
+        ingest::with_writer(home, |writer| forget::carry_out(writer, &plan))?;
         out.say(format_args!(
             "Forgot {what}. Codex's own rollouts keep their copy, but no import brings it back."
         ))?;
         let settings = Settings::load(home)?;
         let is_teammates = |frame: &Frame| frame.details.author.is_some();
-        let any_own = !(plan.rules.is_empty() && plan.frames.values().all(is_teammates));
+        let any_own = !(plan.statements.is_empty() && plan.frames.values().all(is_teammates));
         let elsewhere = [
             (
                 settings.hive_mind.cli_path.is_some(),

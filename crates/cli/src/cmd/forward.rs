@@ -1,12 +1,14 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use capture::home::Home;
-use capture::settings::Settings;
-use capture::{files, health};
+use base::files;
+use base::home::Home;
+use base::settings::Settings;
+use base::text::count;
+use capture::health;
 
 use crate::here::Here;
-use crate::out::{Out, count};
+use crate::out::Out;
 
 /// Send what is waiting to hive-mind now
 #[derive(clap::Args)]

@@ -1,8 +1,8 @@
 use anyhow::{Context, Result};
-use capture::home::Home;
+use base::home::Home;
 use memory::frame::{Frame, Kind};
-use memory::recall::query::Query;
-use memory::recall::search::{Filter, search};
+use memory::recall::find::query::Query;
+use memory::recall::find::search::{Filter, search};
 use serde_json::json;
 
 use crate::here::Here;
@@ -24,16 +24,14 @@ pub struct Handoff {
 impl Handoff {
     pub fn run(self, home: &Home, out: &mut Out) -> Result<()> {
         let here = Here::open(home)?;
-        let project = here
-            .project()?
-            .context("this project has no sessions yet")?;
+        let project = here.row()?.context("this project has no sessions yet")?;
         let mut frames = Vec::new();
         if self.query.is_empty() {
             for session in here.store.sessions(&project, CANDIDATES)? {
                 frames.extend(here.store.frame_at(
                     &project,
                     &session,
-                    session.progress.outcome.or(Some(0)),
+                    session.work.outcome.or(Some(0)),
                 )?);
             }
         } else {
@@ -48,7 +46,7 @@ impl Handoff {
         }
         // Codex can resume only a thread that ran on this machine.
         let resumable = |frame: &Frame| {
-            !matches!(frame.kind, Kind::Rule | Kind::Note)
+            !matches!(frame.kind, Kind::Rule | Kind::Note | Kind::Amendment)
                 && frame.details.machine.is_none()
                 && !frame.session.is_empty()
         };

@@ -1,11 +1,14 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use capture::home::{self, Home};
+use base::files;
+use base::home::{self, Home};
+use base::text::count;
 use indicatif::{ProgressBar, ProgressStyle};
-use memory::write::{Writer, import};
+use memory::ingest::import::Summary;
+use memory::ingest::{self, import};
 
-use crate::out::{Out, count};
+use crate::out::Out;
 
 const EXAMPLES_SHOWN: usize = 3;
 
@@ -22,65 +25,79 @@ pub struct Import {
     json: bool,
 }
 
-pub fn history(codex_home: &Path) -> Result<Vec<PathBuf>> {
-    import::find(
-        &codex::rollout::folders(codex_home)
-            .into_iter()
-            .filter(|folder| folder.exists())
-            .collect::<Vec<_>>(),
-    )
+pub fn history(codex_home: &Path) -> Vec<PathBuf> {
+    codex::rollout::locate::all(codex_home).collect()
 }
 
 impl Import {
     pub fn run(self, home: &Home, out: &mut Out) -> Result<()> {
         let files = if self.paths.is_empty() {
-            history(&home::codex_home()?)?
+            history(&home::codex_home()?)
         } else {
             import::find(&self.paths)?
         };
         let (stores, files): (Vec<_>, Vec<_>) = files
             .into_iter()
             .partition(|path| hive::import::is_store(path));
-        let size = |path: &Path| path.metadata().map_or(0, |file| file.len());
-        let style = ProgressStyle::with_template(
-            "{wide_bar} {decimal_bytes}/{decimal_total_bytes}, {eta} left",
-        )?;
-        let bar = ProgressBar::new(files.iter().map(|path| size(path)).sum()).with_style(style);
-        let summary = Writer::run(home, |writer| {
-            let mut summary = writer.import(&files, |path| bar.inc(size(path)))?;
+        let progress = Progress::over(&files)?;
+        let summary = ingest::with_writer(home, |writer| {
+            let mut summary = import::run(writer, &files, |path| progress.advance(path))?;
             for store in &stores {
-                summary.frames += hive::import::run(writer, store, &crate::here::place()?.id)?;
+                summary.frames += hive::import::run(writer, store, &crate::here::project()?.id)?;
                 summary.files += 1;
             }
             Ok(summary)
-        });
-        bar.finish_and_clear();
-        let summary = summary?;
+        })?;
+        drop(progress);
         if self.json {
             out.json(&summary)?;
         } else {
-            out.say(format_args!(
-                "Imported {} from {}.",
-                count(summary.frames, "new frame"),
-                count(summary.files, "file")
-            ))?;
-            for (reason, paths) in &summary.skipped {
-                out.say(format_args!(
-                    "Skipped in {}: {reason}",
-                    count(paths.len(), "file")
-                ))?;
-                paths
-                    .iter()
-                    .take(EXAMPLES_SHOWN)
-                    .try_for_each(|path| out.say(format_args!("  {}", path.display())))?;
-            }
+            print(out, &summary)?;
         }
-        let all_refused =
-            !self.paths.is_empty() && summary.unusable > 0 && summary.unusable == summary.files;
-        if all_refused {
-            Err(anyhow::Error::msg(crate::Reported))
-        } else {
-            Ok(())
+        if summary.frames > 0 && !self.json {
+            out.say(
+                "To find your lasting preferences in it, run `hooks-codex learn` in a project.",
+            )?;
         }
+        let is_all_refused = summary.unusable > 0 && summary.unusable == summary.files;
+        if is_all_refused && !self.paths.is_empty() {
+            return Err(anyhow::Error::msg(crate::Reported));
+        }
+        Ok(())
+    }
+}
+
+pub fn print(out: &mut Out, summary: &Summary) -> Result<()> {
+    let frames = count(summary.frames, "new frame");
+    out.say(format_args!(
+        "Imported {frames} from {}.",
+        count(summary.files, "file")
+    ))?;
+    for (reason, paths) in &summary.skipped {
+        out.say(format_args!(
+            "Skipped in {}: {reason}",
+            count(paths.len(), "file")
+        ))?;
+        for path in paths.iter().take(EXAMPLES_SHOWN) {
+            out.say(format_args!("  {}", path.display()))?;
+        }
+    }
+    Ok(())
+}
+
+/// A bar over the bytes of some files. It clears itself when it is dropped.
+pub struct Progress(ProgressBar);
+
+impl Progress {
+    pub fn over(paths: &[PathBuf]) -> Result<Self> {
+        let template = "{wide_bar} {decimal_bytes}/{decimal_total_bytes}, {eta} left";
+        let total = paths.iter().map(|path| files::length(path) as u64).sum();
+        Ok(Self(
+            ProgressBar::new(total).with_style(ProgressStyle::with_template(template)?),
+        ))
+    }
+
+    pub fn advance(&self, done: &Path) {
+        self.0.inc(files::length(done) as u64);
     }
 }

@@ -2,8 +2,8 @@ use std::io::{IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use capture::home::Home;
-use capture::settings::Settings;
+use base::home::Home;
+use base::settings::Settings;
 use installer::install::{self, Options, Plan};
 use installer::{Site, toml_file};
 
@@ -121,13 +121,13 @@ fn connect_hive_mind(
 }
 
 fn offer_import(home: &Home, site: &Site, out: &mut Out) -> Result<()> {
-    let history = import::history(&site.codex_home).unwrap_or_default();
+    let history = import::history(&site.codex_home);
     if history.is_empty() || home.store_files()[0].exists() {
         return Ok(());
     }
     out.say(format_args!(
         "Codex has {} that `hooks-codex import` can add to memory.",
-        out::count(history.len(), "earlier session")
+        base::text::count(history.len(), "earlier session")
     ))?;
     if std::io::stdin().is_terminal()
         && std::io::stdout().is_terminal()

@@ -1,6 +1,6 @@
 use anyhow::Result;
-use capture::home::Home;
-use capture::text;
+use base::home::Home;
+use base::text;
 use memory::recall::outline::Outline;
 use memory::time;
 
@@ -23,7 +23,7 @@ impl Log {
     pub fn run(self, home: &Home, out: &mut Out) -> Result<()> {
         let here = Here::open(home)?;
         let outlines = here
-            .project()?
+            .row()?
             .map(|project| Outline::latest(&here.store, &project, self.limit))
             .transpose()?
             .unwrap_or_default();

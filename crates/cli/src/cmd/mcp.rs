@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use capture::home::Home;
+use base::home::Home;
 
 /// Serve memory to the model over MCP on stdio; `install --mcp` registers this
 #[derive(clap::Args)]

@@ -9,6 +9,7 @@ mod forward;
 mod handoff;
 mod import;
 mod install;
+mod learn;
 mod log;
 mod mcp;
 mod pause;
@@ -29,7 +30,7 @@ mod why;
 use std::io::Write;
 
 use anyhow::Result;
-use capture::home::Home;
+use base::home::Home;
 use clap::{Parser, Subcommand};
 
 use crate::out::Out;
@@ -57,6 +58,7 @@ enum Verb {
     Uninstall(uninstall::Uninstall),
     Demo(demo::Demo),
     Import(import::Import),
+    Learn(learn::Learn),
     Status(status::Status),
     Log(log::Log),
     Show(show::Show),
@@ -90,6 +92,7 @@ impl Cli {
             Verb::Uninstall(verb) => verb.run(home, out),
             Verb::Demo(verb) => verb.run(out),
             Verb::Import(verb) => verb.run(home, out),
+            Verb::Learn(verb) => verb.run(home, out),
             Verb::Status(verb) => verb.run(home, out),
             Verb::Log(verb) => verb.run(home, out),
             Verb::Show(verb) => verb.run(home, out),

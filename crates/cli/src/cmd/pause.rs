@@ -1,6 +1,6 @@
 use anyhow::Result;
-use capture::gate::Pauses;
-use capture::home::Home;
+use base::home::Home;
+use capture::pauses::Pauses;
 
 use crate::out::Out;
 
@@ -16,7 +16,7 @@ pub struct Resume {}
 
 impl Pause {
     pub fn run(self, home: &Home, out: &mut Out) -> Result<()> {
-        out.say(if Pauses::set(home, true)? {
+        out.say(if Pauses::load(home)?.set(home, true)? {
             "Capture is paused until `hooks-codex resume`."
         } else {
             "Capture was already paused."
@@ -26,7 +26,7 @@ impl Pause {
 
 impl Resume {
     pub fn run(self, home: &Home, out: &mut Out) -> Result<()> {
-        out.say(if Pauses::set(home, false)? {
+        out.say(if Pauses::load(home)?.set(home, false)? {
             "Capture is on again."
         } else {
             "Capture was not paused."

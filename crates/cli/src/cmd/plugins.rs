@@ -1,6 +1,6 @@
 use anyhow::{Context, Result};
-use capture::home::Home;
-use capture::settings::Permission;
+use base::home::Home;
+use base::settings::Permission;
 use chat::Host;
 use chat::plugins::Plugin;
 use installer::toml_file;

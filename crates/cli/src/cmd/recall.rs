@@ -1,11 +1,11 @@
 use anyhow::Result;
+use base::home::Home;
 use capture::gate::Gate;
-use capture::home::Home;
 use capture::project::Project;
-use capture::recall::{Question, Request};
-use memory::context::Context;
+use capture::request::{Question, Request};
 use memory::frame::Frame;
 use memory::recall;
+use memory::recall::Recalled;
 
 use crate::for_hooks::ask_hive_mind;
 use crate::here::Here;
@@ -24,55 +24,38 @@ pub struct Recall {
     json: bool,
 }
 
-pub fn preview(home: &Home, project: &Project, prompt: Option<&str>) -> Result<Context> {
+pub fn preview(home: &Home, project: &Project, prompt: Option<&str>) -> Result<Recalled> {
     let gate = Gate::load(home)?;
-    let (question, bytes) = match prompt {
-        Some(prompt) => (
-            Question::Prompt(gate.clean(prompt)),
-            gate.settings.prompt_bytes,
-        ),
-        None => (
-            Question::Brief {
-                source: String::new(),
-                transcript: None,
-            },
-            gate.settings.brief_bytes,
-        ),
+    let cwd = std::env::current_dir()?;
+    let question = match prompt {
+        Some(prompt) => Question::Prompt(gate.clean(prompt)),
+        None => Question::Brief(String::new()),
     };
     let request = Request {
         project: project.clone(),
+        folder: project.folder_of(&cwd),
         session: None,
-        question,
-        bytes,
+        transcript: None,
+        is_captured: gate.refusal(base::time::now(), &cwd, project).is_none(),
+        questions: vec![question],
         wait_ms: 0,
-        second_memory: false,
     };
-    recall::answer(home, &request, || {
-        ask_hive_mind(home, &gate, project).unwrap_or_default()
-    })
+    let elsewhere = || ask_hive_mind(home, &gate, project).unwrap_or_default();
+    recall::answer(home, &gate.settings, &request, elsewhere)
 }
 
 impl Recall {
     pub fn run(self, home: &Home, out: &mut Out) -> Result<()> {
         let here = Here::open(home)?;
-        let context = preview(
-            home,
-            &here.place,
-            (!self.prompt.is_empty())
-                .then(|| self.prompt.join(" "))
-                .as_deref(),
-        )?;
+        let prompt = (!self.prompt.is_empty()).then(|| self.prompt.join(" "));
+        let recalled = preview(home, &here.project, prompt.as_deref())?;
         if !self.json {
-            return context.text().lines().try_for_each(|line| out.say(line));
+            return recalled.text().lines().try_for_each(|line| out.say(line));
         }
         let mut frames: Vec<Frame> = Vec::new();
-        for note in context.notes {
-            frames.extend(
-                here.store
-                    .find(note.frame)?
-                    .map(|(_, frame)| frame)
-                    .filter(|frame| !frames.contains(frame)),
-            );
+        for told in recalled.contexts.iter().flat_map(|context| context.told()) {
+            let frame = here.store.find(told.frame)?.map(|(_, frame)| frame);
+            frames.extend(frame.filter(|frame| !frames.contains(frame)));
         }
         out.json(&frames.iter().map(Frame::with_summary).collect::<Vec<_>>())
     }

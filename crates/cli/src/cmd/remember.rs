@@ -1,7 +1,7 @@
 use anyhow::Result;
-use capture::home::Home;
-use memory::frame::{GLOBAL, Kind};
-use memory::write::Writer;
+use base::home::{self, Home};
+use memory::ingest;
+use memory::ingest::saving::{self, Saved};
 
 use crate::here;
 use crate::out::Out;
@@ -22,19 +22,32 @@ pub struct Remember {
 
 impl Remember {
     pub fn run(self, home: &Home, out: &mut Out) -> Result<()> {
-        let place = here::place()?;
-        let project = if self.global { GLOBAL } else { &place.id };
-        let frame = Writer::run(home, |writer| {
-            writer.remember(&place, project, Kind::Rule, &self.text.join(" "))
-        })?;
-        out.heading(
-            &frame,
-            if self.global {
-                "in every project"
-            } else {
-                project
-            },
-        )?;
-        out.quote(&frame.text)
+        let cwd = std::env::current_dir()?;
+        let project = here::project()?;
+        let thread = home::model_thread();
+        let (saved, scope) = match &thread {
+            Some(thread) => (Saved::Note(Some(thread)), project.id.as_str()),
+            None if self.global => (Saved::GlobalRule, "in every project"),
+            None => (Saved::Rule, project.id.as_str()),
+        };
+        let text = self.text.join(" ");
+        let save = |writer: &mut _| saving::remember(writer, &project, &cwd, saved, &text);
+        let (frame, replaced) = ingest::with_writer(home, save)?;
+        out.heading(&frame, scope)?;
+        out.quote(&frame.text)?;
+        if thread.is_some() {
+            out.say(
+                "This ran in Codex's shell, so it is a note of this project. \
+                 Only the user can save a rule.",
+            )?;
+        }
+        for rule in replaced {
+            let id = rule.id;
+            out.say(format_args!(
+                "It replaces this rule (undo: hooks-codex rules restore {id}):"
+            ))?;
+            out.quote(&rule.text)?;
+        }
+        Ok(())
     }
 }

@@ -1,28 +1,45 @@
 use anyhow::Result;
-use capture::home::Home;
-use memory::write::repair::repair;
+use base::home::{self, Home};
+use base::text::count;
+use memory::ingest::{self, repair};
 
-use super::import::Import;
-use crate::out::{Out, count};
+use super::import::{self, Progress};
+use crate::out::Out;
 
-/// Set a damaged store aside, salvage it and rebuild the rest from Codex's rollouts
+/// Replace a damaged or lost store with what can be salvaged and what Codex's rollouts hold
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  hooks-codex repair")]
-pub struct Repair {}
+#[command(after_help = "Examples:\n  hooks-codex repair\n  hooks-codex repair --rebuild")]
+pub struct Repair {
+    /// Also derive the index, rules and fixes anew, and apply your `redact` patterns for good
+    #[arg(long)]
+    rebuild: bool,
+}
 
 impl Repair {
     pub fn run(self, home: &Home, out: &mut Out) -> Result<()> {
-        let Some(repaired) = repair(home)? else {
-            return out.say("The store is sound; nothing to repair.");
-        };
-        out.say(format_args!(
-            "Set the damaged store aside as {}.",
-            repaired.set_aside.display()
-        ))?;
-        out.say(format_args!(
-            "Salvaged {}.",
-            count(repaired.salvaged, "frame")
-        ))?;
-        Import::default().run(home, out)
+        let rollouts = import::history(&home::codex_home()?);
+        let progress = Progress::over(&rollouts)?;
+        let repaired = repair::repair(home, &rollouts, |path| progress.advance(path))?;
+        drop(progress);
+        if let Some(repaired) = &repaired {
+            for path in &repaired.set_aside {
+                out.say(format_args!(
+                    "Set the damaged store aside as {}.",
+                    path.display()
+                ))?;
+            }
+            out.say(format_args!(
+                "Salvaged {}.",
+                count(repaired.salvaged, "frame")
+            ))?;
+            import::print(out, &repaired.imported)?;
+        }
+        if self.rebuild {
+            ingest::with_writer(home, repair::rebuild)?;
+            out.say("Rebuilt the index, the rules and the fixes from the stored frames.")?;
+        } else if repaired.is_none() {
+            out.say("The store is sound; nothing to repair.")?;
+        }
+        Ok(())
     }
 }

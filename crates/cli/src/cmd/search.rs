@@ -1,14 +1,14 @@
 use std::ops::Range;
 
 use anyhow::{Context, Result};
+use base::home::Home;
+use base::text;
 use capture::block::MARGIN;
-use capture::home::Home;
-use capture::text;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use memory::frame::Kind;
 use memory::language::dates;
-use memory::recall::query::Query;
-use memory::recall::search::{Filter, search};
+use memory::recall::find::query::Query;
+use memory::recall::find::search::{Filter, search};
 
 use crate::here::Here;
 use crate::out::{self, Out, Style};
@@ -51,7 +51,7 @@ pub struct Search {
 }
 
 fn period(text: &str) -> Result<Range<i64>> {
-    let whole = dates::extract(text, capture::now()).filter(|(_, rest)| rest.is_empty());
+    let whole = dates::extract(text, base::time::now()).filter(|(_, rest)| rest.is_empty());
     Ok(whole
         .context("write a date as 2026-11-04, \"4 November 2026\", \"yesterday\" or \"last week\"")?
         .0)

@@ -1,5 +1,5 @@
 use anyhow::{Result, ensure};
-use capture::home::Home;
+use base::home::Home;
 use memory::frame::Frame;
 
 use crate::here::Here;

@@ -1,16 +1,20 @@
 use anyhow::Result;
-use capture::gate::{Gate, Pauses};
+use base::home::Home;
+use base::text::count;
+use base::time::DAY;
+use capture::gate::Gate;
 use capture::health::{self, Fault};
-use capture::home::Home;
-use capture::{DAY, inbox};
-use memory::recall::standing;
+use capture::inbox;
+use capture::project::Project;
+use memory::ingest;
+use memory::recall::rules;
 use memory::shown;
-use memory::write::{filters, ingest};
+use memory::writer::filters;
 use memory::{store, time};
 use serde::Serialize;
 
 use crate::here::{self, READ_WAIT};
-use crate::out::{Out, Style, count};
+use crate::out::{Out, Style};
 
 const LATELY_DAYS: i64 = 7;
 
@@ -145,7 +149,7 @@ impl Status {
                 },
                 &format!("{name:<9}"),
             );
-            out.painted(&format!("{name} {}", capture::text::one_line(&value)))?;
+            out.painted(&format!("{name} {}", base::text::one_line(&value)))?;
         }
         Ok(())
     }
@@ -153,20 +157,19 @@ impl Status {
 
 impl Report {
     fn gather(home: &Home) -> Result<Self> {
-        let (place, since) = (here::place()?, capture::now() - LATELY_DAYS * DAY);
+        let project = here::project()?;
+        let since = base::time::now() - LATELY_DAYS * DAY;
         let mut report = Self {
             data: home.data.display().to_string(),
             settings: home.config.display().to_string(),
             ..Self::default()
         };
         // A failure here is raised as a fault, which is listed below.
-        let _ = ingest::catch_up(home, &place);
+        let _ = ingest::catch_up(home, &project);
         match Gate::load(home) {
             Ok(gate) => {
-                (report.excluded, report.paused) = (
-                    gate.excludes(&std::env::current_dir()?, &place),
-                    Pauses::load(home)?.since().is_some(),
-                );
+                report.excluded = gate.excludes_session(&std::env::current_dir()?, &project);
+                report.paused = gate.pauses.is_paused();
                 report.hive_mind_backlog = gate
                     .settings
                     .hive_mind
@@ -178,8 +181,15 @@ impl Report {
                 .problems
                 .push(format!("nothing is captured: {error:#}")),
         }
-        if let Err(error) = report.read_store(home, &place.id) {
-            report.problems.push(format!("{:#}", store::explain(error)));
+        if let Err(error) = base::files::check_writable(&home.data) {
+            report
+                .problems
+                .push(format!("nothing is captured: {error:#}"));
+        }
+        if let Err(error) = report.read_store(home, &project) {
+            report
+                .problems
+                .push(format!("{:#}", store::error::explain(error)));
         }
         let dated = |fault: &Fault| {
             format!(
@@ -209,7 +219,7 @@ impl Report {
             .take(3)
             .map(dated)
             .collect();
-        let injections = shown::history(home, &place.id, since)?;
+        let injections = shown::history(home, &project.id, since)?;
         report.injections = injections
             .iter()
             .filter(|injection| injection.bytes > 0)
@@ -224,25 +234,22 @@ impl Report {
             .map(|file| file.len())
             .sum();
         Ok(Self {
-            project: place.id,
+            project: project.id,
             ..report
         })
     }
 
-    fn read_store(&mut self, home: &Home, project: &str) -> Result<()> {
+    fn read_store(&mut self, home: &Home, project: &Project) -> Result<()> {
         let store = store::Store::read(home, READ_WAIT)?;
-        let (totals, newest) = store.totals()?;
-        (
-            [self.frames, self.sessions, self.projects],
-            self.last_capture,
-        ) = (totals, newest.map(time::timestamp));
-        let project = store.project(project)?;
-        self.project_frames = project
-            .as_ref()
-            .map(|project| store.count(project))
-            .transpose()?
-            .unwrap_or(0);
-        self.rules = standing::rules(&store, project.as_ref(), usize::MAX)?.len();
+        let totals = store.totals()?;
+        self.frames = totals.frames;
+        self.sessions = totals.sessions;
+        self.projects = totals.projects;
+        self.last_capture = totals.newest.map(time::timestamp);
+        if let Some(row) = store.project(&project.id)? {
+            self.project_frames = store.count(&row)?;
+        }
+        self.rules = rules::standing(&store, project, usize::MAX)?.len();
         Ok(())
     }
 }

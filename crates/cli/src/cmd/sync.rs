@@ -1,14 +1,15 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
-use capture::home::Home;
-use capture::settings::{Remote, Settings};
-use capture::{health, project};
+use base::home::Home;
+use base::settings::{Remote, Settings};
+use base::text::count;
+use capture::health;
 use installer::toml_file;
 use toml_edit::{ArrayOfTables, Table, value};
 
 use crate::here::{self, Here};
-use crate::out::{self, Out, count};
+use crate::out::{self, Out};
 
 /// Push and pull memory through the git remotes that were set up
 #[derive(clap::Args)]
@@ -56,14 +57,14 @@ impl Sync {
                 project,
                 author,
             }) => {
-                let place = here::place()?;
+                let place = here::project()?;
                 ensure!(
                     !project || place.id != place.local,
                     "this project has no git remote, so other machines cannot tell that it is theirs"
                 );
                 let remote = Remote {
                     url: absolute(url),
-                    key_file: project::absolute(&key_file)?,
+                    key_file: base::paths::absolute(&key_file)?,
                     project: project.then_some(place.id),
                 };
                 return setup(home, &settings, remote, author, out);
@@ -109,6 +110,13 @@ impl Sync {
                 rewritten.unwrap_or_default()
             ))?;
         }
+        for branch in done.iter().flat_map(|moved| &moved.rewrite_refused) {
+            out::remark(&format!(
+                "The remote refuses force pushes, so branch {branch} still holds the forgotten \
+                 text, encrypted. No machine will read it again. To remove it, allow force \
+                 pushes to that branch and sync."
+            ));
+        }
         for (branch, machine) in done.iter().flat_map(|moved| &moved.still_held) {
             out::remark(&format!(
                 "Branch {branch} holds forgotten text until {machine:?} syncs. If that machine is gone, or its data folder was restored since, delete the branch."
@@ -124,7 +132,7 @@ impl Sync {
 
 /// Git runs in another folder, so a path on this machine is made absolute.
 fn absolute(url: String) -> String {
-    project::absolute(url.as_ref())
+    base::paths::absolute(url.as_ref())
         .ok()
         .filter(|path| path.exists())
         .map_or(url, |path| path.display().to_string())
@@ -142,7 +150,7 @@ fn setup(
     let author = author
         .or(settings.sync.author.clone())
         .or_else(sync::user_email)
-        .unwrap_or_else(|| format!("author-{}", capture::now()));
+        .unwrap_or_else(|| format!("author-{}", base::time::now()));
     let others = settings.sync.remote.iter().filter(|other| {
         other.url != remote.url
             || (only_this && other.project.is_some() && other.project != remote.project)
@@ -173,7 +181,7 @@ fn setup(
 }
 
 fn leave(home: &Home, settings: &Settings, url: Option<String>, out: &mut Out) -> Result<()> {
-    let (remotes, project) = (&settings.sync.remote, here::place()?.id);
+    let (remotes, project) = (&settings.sync.remote, here::project()?.id);
     let find = |wanted: &dyn Fn(&Remote) -> bool| remotes.iter().find(|remote| wanted(remote));
     let left = match url.map(absolute) {
         Some(url) => find(&|remote| remote.url == url),

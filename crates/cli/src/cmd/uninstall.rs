@@ -1,7 +1,7 @@
 use std::path::Path;
 
 use anyhow::Result;
-use capture::home::{Entry, Home};
+use base::home::{Entry, Home};
 use installer::{Site, uninstall};
 
 use crate::out::Out;

@@ -1,11 +1,12 @@
 use anyhow::{Result, anyhow};
-use capture::gate::{Gate, Pauses};
+use base::home::Home;
+use capture::gate::Gate;
 use capture::health;
-use capture::home::Home;
+use capture::pauses::Pauses;
 use installer::Site;
 use installer::verify::{self, Check, Status};
+use memory::ingest;
 use memory::store::{self, Store};
-use memory::write::Writer;
 use serde_json::json;
 
 use crate::here::{self, READ_WAIT};
@@ -69,20 +70,23 @@ fn memory_checks(home: &Home) -> Result<Vec<Check>> {
         ),
     }];
     let stored = || {
+        base::files::check_writable(&home.data)?;
         if home.store_files()[0].exists() || !capture::inbox::pending(home)?.is_empty() {
-            Writer::run(home, |_| Ok(()))?;
-        } else {
-            capture::files::lock(&capture::inbox::writer_lock(home), READ_WAIT)?;
+            ingest::with_writer(home, |_| Ok(()))?;
         }
         let store = Store::read(home, READ_WAIT)?;
         store.check()?;
         Ok(format!(
             "{} in {}",
-            out::count(store.totals()?.0[0], "frame"),
+            base::text::count(store.totals()?.frames, "frame"),
             home.data.display()
         ))
     };
-    checks.push(Check::of("store", stored().map_err(store::explain), ""));
+    checks.push(Check::of(
+        "store",
+        stored().map_err(store::error::explain),
+        "",
+    ));
     checks.extend(hive::Cli::configured(home, &gate.settings).map(|cli| {
         Check::of(
             "hive-mind",
@@ -90,21 +94,21 @@ fn memory_checks(home: &Home) -> Result<Vec<Check>> {
             "run `hooks-codex install --cli-path PATH`",
         )
     }));
-    if let held @ 1.. = memory::write::filters::held(home)?.len() {
+    if let held @ 1.. = memory::writer::filters::held(home)?.len() {
         checks.push(Check::fail(
             "extension",
-            format!("{} held back", out::count(held, "frame")),
+            format!("{} held back", base::text::count(held, "frame")),
             "mend the before_message_write extension",
         ));
     }
-    if Pauses::load(home)?.since().is_some() {
+    if Pauses::load(home)?.is_paused() {
         checks.push(Check::new(
             "capture",
             Status::Warn,
             "paused",
             "run `hooks-codex resume`",
         ));
-    } else if gate.excludes(&std::env::current_dir()?, &here::place()?) {
+    } else if gate.excludes_session(&std::env::current_dir()?, &here::project()?) {
         checks.push(Check::new(
             "capture",
             Status::Warn,
@@ -147,6 +151,6 @@ fn print(out: &mut Out, check: &Check) -> Result<()> {
     out.painted(&format!(
         "{status}  {:<16}  {}{remedy}",
         check.name,
-        capture::text::one_line(&check.detail)
+        base::text::one_line(&check.detail)
     ))
 }

@@ -1,8 +1,8 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use capture::files;
-use capture::home::{Entry, Home};
+use base::files;
+use base::home::{Entry, Home};
 
 use crate::here::Here;
 use crate::out::{self, Out};
@@ -21,7 +21,7 @@ impl View {
         let here = Here::open(home)?;
         let page = crate::view::page(
             &here,
-            &super::recall::preview(home, &here.place, None)?.text(),
+            &super::recall::preview(home, &here.project, None)?.text(),
         )?;
         let path = self
             .output

@@ -1,11 +1,14 @@
 use anyhow::Result;
-use capture::home::Home;
-use capture::{DAY, health, text};
+use base::home::Home;
+use base::text;
+use base::text::count;
+use base::time::DAY;
+use capture::health;
 use memory::shown::{self, Injection};
 use memory::time;
 
 use crate::here::Here;
-use crate::out::{Out, Style, count};
+use crate::out::{Out, Style};
 
 /// Explain what the latest session was last told, or why it was told nothing
 #[derive(clap::Args)]
@@ -19,7 +22,7 @@ pub struct Why {
 impl Why {
     pub fn run(self, home: &Home, out: &mut Out) -> Result<()> {
         let here = Here::open(home)?;
-        let mut history = shown::history(home, &here.place.id, capture::now() - 30 * DAY)?
+        let mut history = shown::history(home, &here.project.id, base::time::now() - 30 * DAY)?
             .into_iter()
             .rev();
         let latest = history.next();
@@ -75,7 +78,7 @@ fn explain(here: &Here, injection: &Injection, out: &mut Out) -> Result<()> {
         out.heading(&frame, &reason)?;
         let shown = here
             .store
-            .rule(note.id)?
+            .statement(note.id)?
             .map_or_else(|| frame.summary(), |rule| rule.text);
         out.quote(&text::clip(&text::one_line(&shown), 200))?;
     }

@@ -3,16 +3,18 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result, bail, ensure};
-use capture::home::Home;
+use base::home::{self, Home};
+use base::settings::{Permission, Settings};
 use capture::project::Project;
-use capture::settings::{Permission, Settings};
-use memory::context::Context;
-use memory::context::Note;
-use memory::frame::{Frame, GLOBAL, Kind};
-use memory::recall::query::Query;
-use memory::recall::search::{Filter, search};
-use memory::write::Writer;
-use memory::write::forget::{Plan, Target};
+use codex::rollout::locate;
+use memory::forget::{self, Plan, Target};
+use memory::frame::{Frame, GLOBAL};
+use memory::ingest;
+use memory::ingest::saving::{self, Saved};
+use memory::recall::context::Context;
+use memory::recall::find::query::Query;
+use memory::recall::find::search::{Filter, search};
+use memory::shown::Told;
 use serde_json::json;
 
 use super::{Call, tool};
@@ -57,7 +59,7 @@ pub fn serve(home: Home) -> Result<()> {
 }
 
 fn answer(home: &Home, call: &Call) -> Result<String> {
-    let here = locate(home, call)?;
+    let here = calling_project(home, call)?;
     match call.tool.as_str() {
         "search" => {
             let query = Query::new(call.text("query")?);
@@ -81,20 +83,7 @@ fn answer(home: &Home, call: &Call) -> Result<String> {
                 (SHOW_BYTES / frames.len()).max(200),
             ))
         }
-        "remember" => {
-            let (Here { place, store }, text) = (here, call.text("text")?);
-            drop(store);
-            Ok(format!(
-                "Saved as {}.",
-                Writer::run(home, |writer| writer.remember(
-                    &place,
-                    &place.id,
-                    Kind::Note,
-                    text
-                ))?
-                .id
-            ))
-        }
+        "remember" => remember(home, here, call),
         "forget" => {
             let allowed = Settings::load(home)?.allow_destructive_actions == Permission::Always;
             ensure!(
@@ -110,14 +99,45 @@ fn answer(home: &Home, call: &Call) -> Result<String> {
             );
             let plan = Plan::new(home, &here.store, &Target::Ids(vec![id.parse()?]))?;
             drop(here);
-            Writer::run(home, |writer| writer.forget(&plan)).map(|()| "Forgotten.".to_owned())
+            ingest::with_writer(home, |writer| forget::carry_out(writer, &plan))?;
+            Ok("Forgotten.".to_owned())
         }
         other => bail!("there is no tool named {other}"),
     }
 }
 
+fn remember(home: &Home, here: Here, call: &Call) -> Result<String> {
+    let text = call.text("text")?;
+    let Here { project, store } = here;
+    if let Some(session) = session_of(call) {
+        let is_recorded = !store.sessions_named(session)?.is_empty() || has_rollout(session);
+        ensure!(
+            is_recorded,
+            "this run is ephemeral, so nothing of it is saved"
+        );
+    }
+    drop(store);
+    let note = Saved::Note(session_of(call));
+    let save = |writer: &mut _| saving::remember(writer, &project, &project.root, note, text);
+    let (frame, _) = ingest::with_writer(home, save)?;
+    Ok(format!("Saved as {}.", frame.id))
+}
+
+fn has_rollout(session: &str) -> bool {
+    let mut rollouts = home::codex_home()
+        .into_iter()
+        .flat_map(|folder| locate::all(&folder));
+    rollouts.any(|path| path.to_string_lossy().contains(session))
+}
+
+fn session_of(call: &Call) -> Option<&str> {
+    let of_turn = &call.meta["x-codex-turn-metadata"]["session_id"];
+    let ids = [&call.meta["sessionId"], of_turn, &call.meta["threadId"]];
+    ids.into_iter().find_map(|id| id.as_str())
+}
+
 /// The calling session's project. The server's own folder says so too, unless it is a plugin's.
-fn locate(home: &Home, call: &Call) -> Result<Here> {
+fn calling_project(home: &Home, call: &Call) -> Result<Here> {
     let (turn, cwd) = (
         &call.meta["x-codex-turn-metadata"],
         std::env::current_dir()?,
@@ -136,27 +156,20 @@ fn locate(home: &Home, call: &Call) -> Result<Here> {
         _ => Some(&cwd).filter(|_| !in_plugin),
     };
     let mut here = Here::at(home, Project::of(folder.unwrap_or(&cwd)))?;
-    let session = call.meta["sessionId"]
-        .as_str()
-        .or(turn["session_id"].as_str())
-        .or(call.meta["threadId"].as_str());
-    let known = here.store.sessions_named(session.unwrap_or_default())?;
+    let known = here
+        .store
+        .sessions_named(session_of(call).unwrap_or_default())?;
     let projects = known
         .iter()
         .map(|session| Ok((session.ended, here.store.project_of(session.key)?.id)))
         .collect::<Result<Vec<_>>>()?;
-    if workspaces.len() != 1 && projects.iter().all(|(_, id)| *id != here.place.id) {
+    if workspaces.len() != 1 && projects.iter().all(|(_, id)| *id != here.project.id) {
         let latest = projects.into_iter().max().map(|(_, id)| id);
         let id = latest
-            .or(folder.map(|_| here.place.id.clone()))
+            .or(folder.map(|_| here.project.id.clone()))
             .context("cannot tell which project this session is in")?;
-        if id != here.place.id {
-            here.place = Project {
-                local: id.clone(),
-                id,
-                root: PathBuf::new(),
-                branch: None,
-            };
+        if id != here.project.id {
+            here.project = Project::named(&id);
         }
     }
     Ok(here)
@@ -164,7 +177,7 @@ fn locate(home: &Home, call: &Call) -> Result<Here> {
 
 fn own_frames(here: &Here, id: &str) -> Result<Vec<Frame>> {
     let mut frames = here.store.resolve(id)?;
-    frames.retain(|frame| frame.project == here.place.id || frame.project == GLOBAL);
+    frames.retain(|frame| frame.project == here.project.id || frame.project == GLOBAL);
     ensure!(!frames.is_empty(), "this project has nothing with that id");
     Ok(frames)
 }
@@ -173,8 +186,8 @@ fn own_frames(here: &Here, id: &str) -> Result<Vec<Frame>> {
 fn quoted<'a>(frames: impl Iterator<Item = (&'a Frame, String)>, bytes: usize) -> String {
     let mut context = Context::new(SHOW_BYTES + 1_000);
     for (frame, text) in frames {
-        context.add(
-            Note::of(frame, &format!("{} {}", frame.label(), frame.id)),
+        context.quoted.add(
+            Told::new(frame.id, &format!("{} {}", frame.label(), frame.id)),
             frame.at,
             &text,
             bytes,

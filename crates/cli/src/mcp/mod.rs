@@ -103,7 +103,7 @@ impl ServerHandler for Server {
                 Ok(text) => CallToolResult::success(vec![ContentBlock::text(text)]),
                 Err(error) => CallToolResult::error(vec![ContentBlock::text(format!(
                     "{:#}",
-                    ::memory::store::explain(error)
+                    ::memory::store::error::explain(error)
                 ))]),
             },
         ))

@@ -2,18 +2,18 @@
 //! the script puts into text nodes, and its policy allows no request and no other script.
 
 use anyhow::Result;
+use base::time::DAY;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use capture::DAY;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 use memory::recall::outline::Outline;
-use memory::recall::standing;
+use memory::recall::rules;
 use memory::time;
 use serde_json::json;
 use sha2::{Digest, Sha256};
 
 use crate::here::Here;
-use crate::out::count;
+use base::text::count;
 
 const SCRIPT: &str = include_str!("page.js");
 const STYLE: &str = include_str!("page.css");
@@ -22,7 +22,7 @@ const FRAME_LIMIT: usize = 50_000;
 const CHART_DAYS: usize = 90;
 
 pub fn page(here: &Here, brief: &str) -> Result<String> {
-    let project = here.project()?;
+    let project = here.row()?;
     let (mut sessions, mut times, mut total) = (Vec::new(), Vec::new(), 0);
     if let Some(project) = &project {
         total = here.store.count(project)?;
@@ -35,7 +35,13 @@ pub fn page(here: &Here, brief: &str) -> Result<String> {
             let frames: Vec<_> = frames
                 .iter()
                 .map(|(_, frame)| {
-                    json!([frame.id, frame.kind, frame.at, frame.text, frame.origin()])
+                    json!([
+                        frame.id,
+                        frame.kind.name(),
+                        frame.at,
+                        frame.text,
+                        frame.origin()
+                    ])
                 })
                 .collect();
             sessions.push(
@@ -43,7 +49,7 @@ pub fn page(here: &Here, brief: &str) -> Result<String> {
             );
         }
     }
-    let rules = standing::rules(&here.store, project.as_ref(), usize::MAX)?;
+    let rules = rules::standing(&here.store, &here.project, usize::MAX)?;
     let script = SCRIPT.replace("\r\n", "\n");
     let policy = format!(
         "default-src 'none'; style-src 'unsafe-inline'; script-src 'sha256-{}'",
@@ -56,16 +62,16 @@ pub fn page(here: &Here, brief: &str) -> Result<String> {
                 meta charset="utf-8";
                 meta name="viewport" content="width=device-width, initial-scale=1";
                 meta http-equiv="Content-Security-Policy" content=(policy);
-                title { "Memory of " (here.place.id) }
+                title { "Memory of " (here.project.id) }
                 style { (PreEscaped(STYLE)) }
             }
             body {
                 header {
                     div {
-                        h1 { (here.place.id) }
+                        h1 { (here.project.id) }
                         p.quiet {
                             @if times.len() < total as usize { "The latest " (times.len()) " of " }
-                            (count(total, "frame")) " in " (count(sessions.len(), "session")) ", as of " (time::date_and_time(capture::now()))
+                            (count(total, "frame")) " in " (count(sessions.len(), "session")) ", as of " (time::date_and_time(base::time::now()))
                         }
                     }
                     input #search type="search" placeholder="Search memory (press /)" aria-label="Search memory" autocomplete="off";
@@ -82,7 +88,7 @@ pub fn page(here: &Here, brief: &str) -> Result<String> {
                         section {
                             h2 { "Standing rules" }
                             @if rules.is_empty() { p.quiet { "None yet." } }
-                            @for standing::Rule { rule, .. } in &rules {
+                            @for rule in &rules {
                                 div.frame { div.meta { (time::date(rule.at)) button data-forget=(rule.id) { "Copy forget" } } p { (rule.text) } }
                             }
                         }
@@ -103,7 +109,7 @@ pub fn page(here: &Here, brief: &str) -> Result<String> {
 
 /// Frames a day, up to the day of the newest.
 fn chart(times: &[i64]) -> Markup {
-    let newest = times.iter().copied().max().unwrap_or_else(capture::now);
+    let newest = times.iter().copied().max().unwrap_or_else(base::time::now);
     let first = time::start_of(time::local(newest).date()).unwrap_or(newest)
         - (CHART_DAYS as i64 - 1) * DAY;
     let mut days = [0; CHART_DAYS];

@@ -1,303 +1,532 @@
-//! Turns rollout lines into records, for the paginated and the legacy format.
+//! Turns rollout lines into entries, for the paginated and the legacy format.
+//!
+//! A saved position holds no text. Where an entry needs several lines, such as a call and its
+//! output, the position stays before the first, and the lines from there are read again in silence.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
+use base::text;
 use serde::de::IgnoredAny;
+use serde::{Deserialize, Serialize};
 
-use super::raw_call::{self, Call};
-use super::{Item, MESSAGE_TOOL, Position, Record, Thread};
-use crate::event::without_editor_context;
+use super::raw_call::Calls;
+use super::{Command, Entry, Header, Item, Role};
 use crate::json::Object;
+use crate::wrappers::{self, Writer};
 
-/// Bounds the calls that wait for an output which never comes.
-const OPEN_CALL_LIMIT: usize = 64;
+/// The dynamic tool through which a chat's model speaks to the user.
+pub const MESSAGE_TOOL: &str = "message";
+/// So many bytes in front of a position must be unchanged for it to hold.
+pub(super) const SEAL_BYTES: usize = 96;
 const PATCH_REFUSED: &str = "apply_patch verification failed";
+/// How many turns back an older Codex's rollback is followed.
+const TURNS_KEPT: usize = 16;
 
-pub struct Decoder {
-    pub thread: Thread,
-    pub position: Position,
-    /// The latest assistant message. It is the reply only if the turn ends after it.
-    message: Option<Message>,
-    calls: Vec<OpenCall>,
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Position {
+    state: State,
+    /// The entries of the lines before this offset have been returned.
+    returned: u64,
 }
 
-struct Message {
+impl Position {
+    pub(super) fn offset(&self) -> u64 {
+        self.state.offset
+    }
+
+    pub(super) fn sealed_bytes(&self) -> usize {
+        self.state.sealed_bytes
+    }
+}
+
+/// What is known between two lines.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+struct State {
     offset: u64,
+    sealed_bytes: usize,
+    seal: u32,
+    turn: Turn,
+    turn_starts: Vec<i64>,
+    has_turn_ids: bool,
+    /// Events say what was said. Only a file without them is read by its raw messages.
+    has_events: bool,
+    in_review: bool,
+    /// Set when it is not the header's.
+    cwd: Option<PathBuf>,
+    /// A hash of the objective, which Codex repeats with every change of its progress.
+    goal: u32,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+struct Turn {
+    id: String,
+    prompts: u32,
+    replies: u32,
+    has_ended: bool,
+    /// Whether a script started it, if the turn says so itself.
+    is_scripted: Option<bool>,
+}
+
+/// A message whose meaning depends on what follows it.
+struct Undecided {
+    before: State,
     at: i64,
     text: String,
 }
 
-struct OpenCall {
-    offset: u64,
-    id: String,
-    call: Call,
+pub struct Decoder {
+    pub header: Header,
+    pub ready: Vec<Entry>,
+    state: State,
+    returned: u64,
+    /// The latest message of the model. It is the reply only if the turn ends after it.
+    message: Option<Undecided>,
+    /// A raw message of the user's. It is the prompt only if no event repeats it.
+    raw_prompt: Option<Undecided>,
+    calls: Calls,
+    before_calls: Option<State>,
 }
 
 impl Decoder {
-    pub fn new(thread: Thread, position: Position) -> Self {
+    pub fn new(header: Header, offset: u64) -> Self {
+        let state = State {
+            offset,
+            seal: seal(&header, b""),
+            ..State::default()
+        };
         Self {
-            thread,
-            position,
+            header,
+            ready: Vec::new(),
+            state,
+            returned: 0,
             message: None,
-            calls: Vec::new(),
+            raw_prompt: None,
+            calls: Calls::default(),
+            before_calls: None,
         }
     }
 
-    pub fn resumable(&self) -> Position {
-        let open = self
-            .calls
-            .iter()
-            .map(|call| call.offset)
-            .chain(self.message.as_ref().map(|m| m.offset));
+    /// False if `sealed`, the bytes in front of the position, show that it is of another file.
+    pub fn resume(&mut self, position: &Position, sealed: &[u8]) -> bool {
+        self.state = position.state.clone();
+        self.returned = position.returned;
+        self.state.seal == seal(&self.header, sealed)
+    }
+
+    pub fn offset(&self) -> u64 {
+        self.state.offset
+    }
+
+    pub fn position(&self) -> Position {
+        let messages = [&self.message, &self.raw_prompt].into_iter().flatten();
+        let waiting = messages
+            .map(|message| &message.before)
+            .chain(&self.before_calls);
+        let state = waiting
+            .min_by_key(|state| state.offset)
+            .unwrap_or(&self.state);
         Position {
-            offset: open.min().unwrap_or(self.position.offset),
-            ..self.position.clone()
+            state: state.clone(),
+            returned: self.returned,
         }
     }
 
-    pub fn line(&mut self, line: &str, out: &mut Vec<Record>) -> serde_json::Result<()> {
-        let paginated = self.thread.paginated;
-        // Half of a paginated file repeats its events as raw items; those need no parsing.
+    /// Moves past a line of `length` bytes.
+    pub fn advance(&mut self, length: u64, line: &[u8]) {
+        let is_complete = line.len() as u64 == length;
+        let sealed = if is_complete {
+            &line[line.len().saturating_sub(SEAL_BYTES)..]
+        } else {
+            b""
+        };
+        self.state.offset += length;
+        self.state.sealed_bytes = sealed.len();
+        self.state.seal = seal(&self.header, sealed);
+        if self.state.offset <= self.returned {
+            self.ready.clear();
+        }
+        self.returned = self.returned.max(self.state.offset);
+    }
+
+    pub fn line(&mut self, line: &str) -> serde_json::Result<()> {
+        // Half of a paginated file repeats its events as raw items, which need no parsing.
         // Only a patch that does not fit has no event.
-        let has = |bytes: usize, mark: &str| line[..line.floor_char_boundary(bytes)].contains(mark);
-        if paginated && has(100, r#""type":"response_item","payload""#) && !has(300, PATCH_REFUSED)
-        {
+        let is_repeat = text::head(line, 100).contains(r#""type":"response_item","payload""#)
+            && !text::head(line, 300).contains(PATCH_REFUSED);
+        if self.header.is_paginated && self.state.has_events && is_repeat {
             return Ok(());
         }
         let line = Object::parse(line)?;
-        let Some(at) = time(&line) else { return Ok(()) };
+        let Some(at) = line.time() else { return Ok(()) };
+        let payload = line.object("payload");
         match line.tag("type") {
             "turn_context" => {
-                let cwd = line.object("payload").text("cwd").map(PathBuf::from);
-                self.position.cwd = cwd.filter(|cwd| *cwd != self.thread.cwd);
+                let cwd = payload.text("cwd").map(PathBuf::from);
+                self.state.cwd = cwd.filter(|cwd| *cwd != self.header.cwd);
             }
-            "event_msg" => self.event(&line.object("payload"), at, out),
-            "response_item" if !paginated => self.raw_item(&line.object("payload"), at, out),
-            "response_item"
-                if line
-                    .object("payload")
-                    .tag("output")
-                    .starts_with(PATCH_REFUSED) =>
-            {
-                self.emit(
-                    at,
-                    line.object("payload").tag("call_id"),
-                    tool("apply_patch", false),
-                    out,
-                );
+            "event_msg" => self.event(&payload, at),
+            "response_item" => self.raw_item(&payload, at),
+            "retained_context" if payload.tag("type") == "verified_answer" => {
+                self.answers(&payload, at)
             }
-            "compacted" => self.emit(at, &at.to_string(), Item::Compacted, out),
+            "compacted" => self.emit(at, "compaction", Item::Compacted),
             _ => {}
         }
         Ok(())
     }
 
     /// Files without turn ids never mark the end of a turn: the next prompt or the file's end does.
-    pub fn finish(&mut self, out: &mut Vec<Record>) {
-        if let Some(message) = self.message.take_if(|_| !self.position.has_turn_ids) {
-            // An earlier call would keep the position before this message, and it would be read again.
-            self.calls.retain(|call| call.offset > message.offset);
-            self.emit(message.at, "", Item::Reply(message.text), out);
+    pub fn finish(&mut self) {
+        self.take_raw_prompt();
+        if !self.state.has_turn_ids && self.message.is_some() {
+            self.take_reply();
+            self.drop_calls();
         }
     }
 
-    fn event(&mut self, event: &Object, at: i64, out: &mut Vec<Record>) {
-        match event.tag("type") {
+    fn event(&mut self, event: &Object, at: i64) {
+        let kind = event.tag("type");
+        if matches!(
+            kind,
+            "task_started" | "turn_started" | "user_message" | "item_completed"
+        ) {
+            self.state.has_events = true;
+            self.raw_prompt = None;
+        }
+        let message = || event.text("message").unwrap_or_default();
+        match kind {
             "task_started" | "turn_started" if !event.tag("turn_id").is_empty() => {
-                self.finish(out);
-                self.close_turn();
-                self.position.turn = event.tag("turn_id").to_owned();
-                self.position.has_turn_ids = true;
+                self.start_turn(event.tag("turn_id"), at);
+                self.state.has_turn_ids = true;
+                self.state.turn.is_scripted =
+                    is_scripted(event.object("turn_attribution").tag("turn_trigger"));
             }
-            "user_message" => self.prompt(event.text("message").unwrap_or_default(), at, out),
-            "agent_message" => self.hold_message(event.text("message").unwrap_or_default(), at),
-            "item_completed" => self.item(&event.object("item"), at, out),
+            "user_message" => self.prompt(message(), at),
+            "agent_message" => self.message = Some(self.undecided(message(), at)),
+            "item_completed" => self.item(event, at),
+            "exec_command_end" => self.command(event, event, event.tag("call_id"), at),
+            "patch_apply_end" => self.patch(
+                event,
+                event.tag("call_id"),
+                event.get("success") == Some(true),
+                at,
+            ),
+            "entered_review_mode" => self.state.in_review = true,
+            "exited_review_mode" => self.review(event, at),
+            "thread_goal_updated" => self.goal(&event.object("goal"), at),
+            "thread_rolled_back" => self.roll_back(event.get("num_turns").unwrap_or(0), at),
             "task_complete" | "turn_complete" => {
-                let said_at = self.close_turn().map_or(at, |message| message.at);
-                if let Some(reply) = event.text("last_agent_message") {
-                    self.emit(said_at, "", Item::Reply(reply), out);
-                }
+                let said_at = self.message.as_ref().map_or(at, |message| message.at);
+                self.message = event
+                    .text("last_agent_message")
+                    .map(|text| self.undecided(text, said_at));
+                self.take_reply();
                 let error = event.object("error").text("message");
-                self.emit(at, "", error.map_or(Item::Completed, Item::Failed), out);
+                self.end_turn(at, error.map_or(Item::Completed, Item::Failed));
             }
-            "turn_aborted" => {
-                self.close_turn();
-                self.emit(at, "", Item::Interrupted, out);
-            }
+            // A fork begins by closing a turn that its parent left open.
+            "turn_aborted" if self.state.turn.id.is_empty() => {}
+            "turn_aborted" => self.end_turn(at, Item::Interrupted),
             _ => {}
         }
     }
 
-    fn item(&mut self, item: &Object, at: i64, out: &mut Vec<Record>) {
-        let content = || {
-            item.objects("content")
-                .iter()
-                .filter_map(|part| part.text("text"))
-                .collect()
-        };
-        let (id, succeeded) = (item.tag("id"), item.tag("status") == "completed");
+    fn item(&mut self, event: &Object, at: i64) {
+        let item = &event.object("item");
+        let id = item.tag("id");
+        let succeeded = item.tag("status") == "completed";
         match item.tag("type") {
-            "UserMessage" => self.prompt(content(), at, out),
-            "AgentMessage" => self.hold_message(content(), at),
-            "CommandExecution" => {
-                if let (Some(command), Some(exit_code)) =
-                    (raw_call::script(item, "command"), item.get("exit_code"))
-                {
-                    let output = item.text("aggregated_output").unwrap_or_default();
-                    self.emit(
-                        at,
-                        id,
-                        Item::Command {
-                            command,
-                            exit_code,
-                            output,
-                        },
-                        out,
-                    );
-                } else {
-                    self.emit(at, id, tool("shell", false), out);
-                }
+            "UserMessage" => self.prompt(item.texts("content").concat(), at),
+            "AgentMessage" => {
+                self.message = Some(self.undecided(item.texts("content").concat(), at))
             }
-            "FileChange" if succeeded => {
-                let changes: BTreeMap<String, IgnoredAny> = item.get("changes").unwrap_or_default();
-                self.emit(
-                    at,
-                    id,
-                    Item::Edit {
-                        files: changes.into_keys().collect(),
-                    },
-                    out,
-                );
-            }
-            "FileChange" => self.emit(at, id, tool("apply_patch", false), out),
-            "ImageView" => self.emit(at, id, tool("view_image", true), out),
-            "WebSearch" => self.emit(at, id, tool("web_search", true), out),
+            // Another Stop hook has sent the model back to work after its reply.
+            "HookPrompt" => self.take_reply(),
+            "Plan" => self.emit(
+                at,
+                &format!("plan {id}"),
+                Item::Plan(item.text("text").unwrap_or_default()),
+            ),
+            "EnteredReviewMode" => self.state.in_review = true,
+            "ExitedReviewMode" => self.review(item, at),
+            "CommandExecution" => self.command(event, item, id, at),
+            "FileChange" => self.patch(item, id, succeeded, at),
+            "ImageView" => self.emit(at, id, Item::tool("view_image", true)),
+            "WebSearch" => self.emit(at, id, Item::tool("web_search", true)),
             "McpToolCall" => {
                 let name = format!("mcp__{}__{}", item.tag("server"), item.tag("tool"));
-                self.emit(at, id, tool(&name, succeeded), out);
+                self.emit(at, id, Item::tool(&name, succeeded));
             }
             "DynamicToolCall" => {
                 let succeeded = succeeded && item.get("success") != Some(false);
-                self.emit(at, id, tool(item.tag("tool"), succeeded), out);
+                self.emit(at, id, Item::tool(item.tag("tool"), succeeded));
                 let message = item.object("arguments").text("text");
                 if let Some(message) =
                     message.filter(|_| succeeded && item.tag("tool") == MESSAGE_TOOL)
                 {
-                    self.emit(at, "", Item::Reply(message), out);
+                    self.emit(at, id, Item::Reply(message));
                 }
             }
             "CollabAgentToolCall" | "SubAgentActivity" => {
                 let receivers: Vec<String> = item.get("receiver_thread_ids").unwrap_or_default();
                 for thread in receivers.into_iter().chain(item.text("agent_thread_id")) {
-                    self.emit(at, id, Item::Subagent(thread), out);
+                    self.emit(at, id, Item::Subagent(thread));
                 }
             }
             _ => {}
         }
     }
 
-    fn raw_item(&mut self, item: &Object, at: i64, out: &mut Vec<Record>) {
-        let id = item.tag("call_id");
-        if !item.tag("type").ends_with("_call_output") {
-            if let Some(call) = Call::parse(item).filter(|_| self.calls.len() < OPEN_CALL_LIMIT) {
-                self.calls.push(OpenCall {
-                    offset: self.position.offset,
-                    id: id.to_owned(),
-                    call,
-                });
+    fn raw_item(&mut self, item: &Object, at: i64) {
+        if self.header.is_paginated && self.state.has_events {
+            if item.tag("output").starts_with(PATCH_REFUSED) {
+                self.emit(at, item.tag("call_id"), Item::tool("apply_patch", false));
             }
-        } else if let Some(index) = self.calls.iter().position(|open| open.id == id) {
-            let output = item.text("output").unwrap_or_default();
-            if let Some(done) = self.calls.remove(index).call.finish(&output) {
-                self.emit(at, id, done, out);
-            }
+            return;
+        }
+        self.take_raw_prompt();
+        if item.tag("type") == "message" {
+            return self.raw_message(item, at);
+        }
+        let before = self
+            .before_calls
+            .take()
+            .unwrap_or_else(|| self.state.clone());
+        for (slot, done) in self.calls.take(item) {
+            self.emit(at, &slot, done);
+        }
+        self.before_calls = self.calls.are_open().then_some(before);
+    }
+
+    fn raw_message(&mut self, item: &Object, at: i64) {
+        if self.state.has_events {
+            return;
+        }
+        let text = item.texts("content").concat();
+        // Codex sends its own context in the user's role, under a tag or a heading.
+        let typed = wrappers::typed(&text);
+        let is_context = typed.is_empty()
+            || typed.starts_with("# AGENTS.md")
+            || typed.starts_with('<') && typed.trim_end().ends_with('>');
+        match item.tag("role") {
+            "user" if !is_context => self.raw_prompt = Some(self.undecided(text, at)),
+            "assistant" => self.message = Some(self.undecided(text, at)),
+            _ => {}
         }
     }
 
-    fn prompt(&mut self, text: String, at: i64, out: &mut Vec<Record>) {
-        if !self.position.has_turn_ids {
-            self.finish(out);
-            self.close_turn();
-            self.position.turn = at.to_string();
+    fn start_turn(&mut self, id: &str, at: i64) {
+        if !self.state.has_turn_ids {
+            self.take_reply();
         }
-        self.emit(at, "", Item::Prompt(without_editor_context(text)), out);
+        self.message = None;
+        self.drop_calls();
+        if id != self.state.turn.id {
+            self.state.turn = Turn {
+                id: id.to_owned(),
+                ..Turn::default()
+            };
+            let starts = &mut self.state.turn_starts;
+            starts.push(at);
+            starts.drain(..starts.len().saturating_sub(TURNS_KEPT));
+        }
     }
 
-    fn hold_message(&mut self, text: String, at: i64) {
-        self.message = Some(Message {
-            offset: self.position.offset,
+    fn end_turn(&mut self, at: i64, ending: Item) {
+        self.message = None;
+        self.drop_calls();
+        self.state.in_review = false;
+        self.state.turn.has_ended = true;
+        self.emit(at, &format!("end {}", self.state.turn.prompts), ending);
+    }
+
+    fn prompt(&mut self, text: String, at: i64) {
+        if !self.state.has_turn_ids {
+            self.start_turn(&at.to_string(), at);
+        }
+        let writer = match wrappers::writer(&text) {
+            _ if self.is_scripted() => Writer::Script,
+            writer => writer,
+        };
+        self.state.turn.has_ended = false;
+        self.state.turn.prompts += 1;
+        self.emit(
+            at,
+            &format!("prompt {}", self.state.turn.prompts),
+            Item::Prompt(text, writer),
+        );
+    }
+
+    fn is_scripted(&self) -> bool {
+        self.state
+            .turn
+            .is_scripted
+            .unwrap_or(self.header.role == Role::Scripted)
+    }
+
+    fn take_raw_prompt(&mut self) {
+        if let Some(prompt) = self.raw_prompt.take() {
+            self.prompt(prompt.text, prompt.at);
+        }
+    }
+
+    fn take_reply(&mut self) {
+        if let Some(message) = self.message.take() {
+            self.state.turn.replies += 1;
+            self.emit(
+                message.at,
+                &format!("reply {}", self.state.turn.replies),
+                Item::Reply(message.text),
+            );
+        }
+    }
+
+    fn command(&mut self, event: &Object, item: &Object, id: &str, at: i64) {
+        self.close_call(id);
+        let own_turn = event.tag("turn_id");
+        let outlived_turn =
+            self.state.turn.has_ended || !own_turn.is_empty() && own_turn != self.state.turn.id;
+        let item = match Command::of(item) {
+            // Codex ends the servers that are left running, and that is no failure of theirs.
+            Some(command) if outlived_turn && command.exit_code != Some(0) => {
+                Item::tool("shell", false)
+            }
+            Some(command) => Item::Command(command),
+            None => Item::tool("shell", false),
+        };
+        self.emit(at, id, item);
+    }
+
+    fn patch(&mut self, item: &Object, id: &str, succeeded: bool, at: i64) {
+        self.close_call(id);
+        let changes: BTreeMap<String, IgnoredAny> = item.get("changes").unwrap_or_default();
+        let files = changes.into_keys().collect();
+        self.emit(
+            at,
+            id,
+            if succeeded {
+                Item::Edit { files }
+            } else {
+                Item::tool("apply_patch", false)
+            },
+        );
+    }
+
+    fn answers(&mut self, payload: &Object, at: i64) {
+        let call = payload.tag("call_id");
+        self.close_call(call);
+        for (index, asked) in payload.objects("questions").iter().enumerate() {
+            // The lines below the question describe the options.
+            let question = asked.text("question").unwrap_or_default();
+            let question = question.lines().next().unwrap_or_default().to_owned();
+            let answer = asked.text("answer").unwrap_or_default();
+            self.emit(
+                at,
+                &format!("{call} {index}"),
+                Item::Answer { question, answer },
+            );
+        }
+    }
+
+    fn review(&mut self, item: &Object, at: i64) {
+        self.state.in_review = false;
+        let review = item.object("review_output");
+        let mut lines = Vec::from_iter(review.text("overall_explanation"));
+        for finding in review.objects("findings") {
+            let title = finding.text("title").unwrap_or_default();
+            let file = finding.object("code_location").text("absolute_file_path");
+            let place = file.map(|file| format!(" ({file})")).unwrap_or_default();
+            lines.push(format!(
+                "{title}{place}: {}",
+                finding.text("body").unwrap_or_default()
+            ));
+        }
+        self.emit(at, &format!("review {at}"), Item::Review(lines.join("\n")));
+    }
+
+    fn goal(&mut self, goal: &Object, at: i64) {
+        let objective = goal.text("objective").unwrap_or_default();
+        let hash = text::hash(&objective);
+        if std::mem::replace(&mut self.state.goal, hash) == hash {
+            return;
+        }
+        // The model can set a goal too, but only during a turn.
+        let turn = &self.state.turn;
+        let writer = match turn.id.is_empty() || turn.has_ended {
+            _ if self.is_scripted() => Writer::Script,
+            true => Writer::Person,
+            false => Writer::Model,
+        };
+        self.emit(at, &format!("goal {at}"), Item::Goal(objective, writer));
+    }
+
+    fn roll_back(&mut self, turns: usize, at: i64) {
+        let starts = &mut self.state.turn_starts;
+        let first_reverted = starts.drain(starts.len().saturating_sub(turns)..).next();
+        if let Some(since) = first_reverted {
+            self.emit(at, "revert", Item::Reverted { since });
+        }
+    }
+
+    fn close_call(&mut self, id: &str) {
+        self.calls.close(id);
+        self.before_calls.take_if(|_| !self.calls.are_open());
+    }
+
+    fn drop_calls(&mut self) {
+        self.calls = Calls::default();
+        self.before_calls = None;
+    }
+
+    fn undecided(&self, text: String, at: i64) -> Undecided {
+        Undecided {
+            before: self.state.clone(),
             at,
             text,
+        }
+    }
+
+    fn emit(&mut self, at: i64, slot: &str, item: Item) {
+        // During a review Codex speaks to itself. Only the findings count.
+        if self.state.in_review || self.is_copy_of_parent(at) {
+            return;
+        }
+        let cwd = self.state.cwd.as_ref().unwrap_or(&self.header.cwd).clone();
+        self.ready.push(Entry {
+            at,
+            turn: self.state.turn.id.clone(),
+            slot: slot.to_owned(),
+            cwd,
+            item,
         });
     }
 
-    fn close_turn(&mut self) -> Option<Message> {
-        self.calls.clear();
-        self.message.take()
-    }
-
-    fn emit(&self, at: i64, call: &str, item: Item, out: &mut Vec<Record>) {
-        let (
-            thread,
-            Position {
-                turn,
-                has_turn_ids,
-                cwd,
-                ..
-            },
-        ) = (&self.thread, &self.position);
-        // A fork may start with a copy of its parent's turns, stamped with the time of the copy.
-        // Version 7 UUIDs sort by time, so those turns sort before the fork's own id.
-        let is_v7 = |id: &str| id.len() == 36 && id.as_bytes()[14] == b'7';
-        let copied = match has_turn_ids {
-            true => is_v7(turn) && is_v7(&thread.id) && *turn < thread.id,
-            false => at - thread.started < 1000,
-        };
-        if !(copied && thread.forked_from.is_some()) {
-            let cwd = cwd.as_ref().unwrap_or(&thread.cwd).clone();
-            out.push(Record {
-                at,
-                turn: turn.clone(),
-                call: call.to_owned(),
-                cwd,
-                item,
-            });
+    /// A fork may start with a copy of its parent's turns, stamped with the time of the copy.
+    fn is_copy_of_parent(&self, at: i64) -> bool {
+        if self.header.forked_from.is_none() {
+            return false;
         }
+        if !self.state.has_turn_ids {
+            return at - self.header.started < 1000;
+        }
+        // Version 7 UUIDs sort by time, so copied turns sort before the fork's own id.
+        let is_v7 = |id: &str| id.len() == 36 && id.as_bytes()[14] == b'7';
+        let turn = &self.state.turn.id;
+        is_v7(turn) && is_v7(&self.header.id) && *turn < self.header.id
     }
 }
 
-fn tool(name: &str, succeeded: bool) -> Item {
-    Item::Tool {
-        name: name.to_owned(),
-        failed: !succeeded,
+/// What the trigger of a turn says of who started it. A script can resume a person's thread.
+pub(super) fn is_scripted(trigger: &str) -> Option<bool> {
+    if trigger == "user" {
+        return Some(false);
     }
+    text::contains_any(trigger, &["exec", "automation", "heartbeat"]).then_some(true)
 }
 
-fn time(line: &Object) -> Option<i64> {
-    line.tag("timestamp")
-        .parse()
-        .map(jiff::Timestamp::as_millisecond)
-        .ok()
-}
-
-pub fn header(line: &str) -> Option<Thread> {
-    let line = Object::parse(line)
-        .ok()
-        .filter(|line| line.tag("type") == "session_meta")?;
-    let (meta, started) = (line.object("payload"), time(&line)?);
-    let id = meta.text("id")?;
-    let git = meta.object("git");
-    let source = meta.object("source");
-    Some(Thread {
-        session: meta.text("session_id").unwrap_or_else(|| id.clone()),
-        id,
-        started,
-        cwd: meta.text("cwd")?.into(),
-        branch: git.text("branch"),
-        remote: git.text("repository_url"),
-        forked_from: meta.text("forked_from_id"),
-        delegated: source.raw("subagent").or(source.raw("internal")).is_some(),
-        paginated: meta.tag("history_mode") == "paginated",
-    })
+fn seal(header: &Header, bytes: &[u8]) -> u32 {
+    text::hash_bytes(bytes) ^ header.started as u32
 }

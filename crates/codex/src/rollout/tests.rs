@@ -1,20 +1,20 @@
-use std::io::{Cursor, Seek};
-
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
 use super::*;
+use crate::wrappers::Writer;
 
 const TOOLS: &str = include_str!("../../../../fixtures/rollouts/exec-tools-resume.jsonl");
 const STEERED: &str =
     include_str!("../../../../fixtures/rollouts/app-server-compact-steer-interrupt.jsonl");
 const LEGACY: &str = include_str!("../../../../fixtures/rollouts/legacy-history-mode.jsonl");
 
-fn read(file: &[u8], position: Position) -> (Vec<Record>, Position) {
-    let reader = Reader::start(Cursor::new(file.to_vec()), position, |input, bytes| {
-        input.seek_relative(bytes as i64)
-    });
-    let Some(mut reader) = reader.unwrap() else {
+const POLLED: &str = include_str!("../../../../fixtures/legacy-cases/2-polled-command.jsonl");
+
+fn read(bytes: &[u8], position: Position) -> (Vec<Entry>, Position) {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, bytes).unwrap();
+    let Some(mut reader) = Reader::resume(file.path(), &position).unwrap() else {
         return Default::default();
     };
     let batches =
@@ -22,26 +22,40 @@ fn read(file: &[u8], position: Position) -> (Vec<Record>, Position) {
     (batches.flatten().collect(), reader.position())
 }
 
+/// The items, without what depends on how the thread was recorded.
 fn items(file: &str) -> Vec<Item> {
+    let plain = |entry: Entry| match entry.item {
+        Item::Command(command) => Item::Command(Command {
+            folder: None,
+            ..command
+        }),
+        Item::Prompt(text, _) => prompt(&text),
+        item => item,
+    };
     read(file.as_bytes(), Position::default())
         .0
         .into_iter()
-        .map(|record| record.item)
+        .map(plain)
         .collect()
 }
 
-fn command(command: &str, exit_code: i64, output: &str) -> Item {
-    Item::Command {
-        command: command.into(),
-        exit_code,
+fn prompt(text: &str) -> Item {
+    Item::Prompt(text.into(), Writer::Person)
+}
+
+fn command(line: &str, exit_code: i64, output: &str) -> Item {
+    Item::Command(Command {
+        line: line.into(),
+        folder: None,
+        exit_code: Some(exit_code),
         output: output.into(),
-    }
+    })
 }
 
 #[test]
 fn paginated_files_give_commands_with_exit_codes_and_edits() {
     let expected = [
-        Item::Prompt("first prompt".into()),
+        prompt("first prompt"),
         command("echo hi", 0, "hi\n"),
         command("echo boom >&2; exit 3", 3, "boom\n"),
         Item::Edit {
@@ -54,7 +68,7 @@ fn paginated_files_give_commands_with_exit_codes_and_edits() {
 #[test]
 fn legacy_files_give_the_same_records_and_no_injected_text() {
     let expected = [
-        Item::Prompt("legacy prompt".into()),
+        prompt("legacy prompt"),
         command("echo hi", 0, "hi\n"),
         Item::Reply("legacy done".into()),
         Item::Completed,
@@ -65,11 +79,11 @@ fn legacy_files_give_the_same_records_and_no_injected_text() {
 #[test]
 fn steering_keeps_both_prompts_and_an_interrupt_ends_the_turn() {
     let expected = [
-        Item::Prompt("five".into()),
-        Item::Prompt("steer me".into()),
+        prompt("five"),
+        prompt("steer me"),
         Item::Reply("steered".into()),
         Item::Completed,
-        Item::Prompt("six".into()),
+        prompt("six"),
         Item::Interrupted,
     ];
     assert!(items(STEERED).ends_with(&expected));
@@ -101,12 +115,33 @@ fn a_last_reply_after_a_call_that_got_no_output_is_read_once() {
     assert_eq!(read(file.as_bytes(), position).0, []);
 }
 
+#[test]
+fn a_file_of_raw_items_alone_gives_its_prompts_commands_and_replies() {
+    let raw: Vec<_> = LEGACY
+        .lines()
+        .filter(|line| !line.contains("\"event_msg\""))
+        .collect();
+    let expected = [
+        prompt("legacy prompt"),
+        command("echo hi", 0, "hi\n"),
+        Item::Reply("legacy done".into()),
+    ];
+    assert_eq!(items(&raw.join("\n")), expected);
+}
+
+#[test]
+fn a_file_that_was_replaced_by_a_longer_one_is_read_from_its_start() {
+    let (_, position) = read(LEGACY.as_bytes(), Position::default());
+    let whole = read(TOOLS.as_bytes(), Position::default()).0;
+    assert_eq!(read(TOOLS.as_bytes(), position).0, whole);
+}
+
 proptest! {
     #![proptest_config(Config { cases: 64, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
 
     #[test]
     fn reading_in_two_parts_cut_anywhere_gives_each_record_once(
-        file in prop::sample::select(vec![TOOLS, STEERED, LEGACY]),
+        file in prop::sample::select(vec![TOOLS, STEERED, LEGACY, POLLED]),
         cut: prop::sample::Index,
     ) {
         let file = file.as_bytes();

@@ -55,7 +55,9 @@ fn relative(words: &[&str], today: impl Fn() -> Date) -> Option<(usize, Range<Da
     };
     let weekday = || i32::from(today().weekday().to_monday_zero_offset());
     let (used, from, to) = match *words {
-        ["today", ..] | ["this", "morning", ..] => (1, 0, 0),
+        ["today" | "tonight", ..] => (1, 0, 0),
+        ["this", "morning" | "afternoon" | "evening", ..] => (2, 0, 0),
+        ["last", "night", ..] => (2, 1, 0),
         ["yesterday", ..] => (1, 1, 1),
         ["this", "week", ..] => (2, weekday(), 0),
         ["this", "month", ..] => (2, i32::from(today().day()) - 1, 0),

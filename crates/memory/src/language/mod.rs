@@ -1,12 +1,13 @@
-//! What text means to the memory, without a model: terms, dates, rules, goals and summaries.
-//! The word lists are English; other languages are stored and searched, but not interpreted.
+//! What text means to the memory, without a model. The lists in `words/` are English. Other
+//! languages are stored and searched, and get their rules from the model's memory lines.
 
 pub mod dates;
-mod phrases;
+pub mod gist;
+pub mod memory_lines;
+pub mod phrases;
 pub mod prompt;
-pub mod prose;
-pub mod rules;
-pub mod summary;
+pub mod quote;
+pub mod sentences;
+pub mod stance;
 pub mod terms;
-pub mod topic;
-mod wording;
+pub mod wording;

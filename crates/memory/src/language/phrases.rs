@@ -2,17 +2,19 @@
 
 use std::sync::OnceLock;
 
-/// A `|`-separated list of lower-case phrases, indexed by their first letter on first use.
+use base::words::Words;
+
+/// A list of lower-case phrases, indexed by their first letter on first use.
 pub struct Phrases {
-    list: &'static str,
+    list: Words,
     index: OnceLock<Index>,
 }
 
 /// The phrases in order, and the range of those that start with each byte.
-type Index = (Vec<&'static str>, [(u16, u16); 128]);
+type Index = (Vec<&'static str>, [(u16, u16); 256]);
 
 impl Phrases {
-    pub const fn new(list: &'static str) -> Self {
+    pub const fn new(list: Words) -> Self {
         Self {
             list,
             index: OnceLock::new(),
@@ -22,9 +24,9 @@ impl Phrases {
     /// What follows the longest phrase that `words` starts with.
     pub fn strip<'a>(&self, words: &'a str) -> Option<&'a str> {
         let (phrases, ranges) = self.index.get_or_init(|| {
-            let mut phrases: Vec<_> = capture::text::phrases(self.list).collect();
+            let mut phrases: Vec<_> = self.list.iter().collect();
             phrases.sort_unstable_by_key(|phrase| phrase.as_bytes()[0]);
-            let mut ranges = [(0, 0); 128];
+            let mut ranges = [(0, 0); 256];
             for (index, phrase) in (0..).zip(&phrases) {
                 let range = &mut ranges[usize::from(phrase.as_bytes()[0])];
                 *range = (if range.1 == 0 { index } else { range.0 }, index + 1);
@@ -78,7 +80,7 @@ pub fn first_word(words: &str) -> &str {
 
 /// A sentence as lower-case words with one space between them, without apostrophes. Commas,
 /// colons, semicolons and dashes that end a clause become the word ",".
-pub fn words(sentence: &str) -> String {
+pub fn spoken(sentence: &str) -> String {
     let mut words = String::with_capacity(sentence.len() + 8);
     for chunk in sentence.split_whitespace() {
         let word = chunk.trim_matches(|c: char| !c.is_alphanumeric());

@@ -1,45 +1,50 @@
-//! What a prompt does for its session: set a goal, limit the work, or just keep things going.
+//! What a prompt does for its session: set a goal, limit the work, ask, or just keep things going.
 
-use super::phrases::{Phrases, words};
-use super::{prose, rules};
+use base::words;
 
-static CHATTER: Phrases = Phrases::new(
-    ",|ok|okay|k|yes|yep|yeah|yup|y|no|nope|n|sure|fine|good|great|nice|cool|perfect|awesome|thanks|thank you|thx|ty|please|pls|\
-    go|on|ahead|continue|proceed|carry|keep|going|do|it|that|this|so|and|now|then|next|again|try|retry|done|all|right|alright|\
-    lgtm|looks|sounds|to me|never mind|nevermind|hi|hello|hey|hmm|wait|stop|got|understood|noted|will|for it|with|a lot|\
-    resume|finish|up|where you left off|where we left off|where were we|the|rest|work|works|lets|just|bye|thats|for now|\
-    youre welcome|no problem|from there|very much|worked|there|are you there|can you see|can you hear me|repo|project|\
-    pick|step|steps|from|yesterday|today|tonight|tomorrow|last time|where i left off|is all|for|one|much|more|see you|\
-    good night|that helps|helpful|as planned|the plan|yes please|where you were|where we were|where you stopped|can you",
-);
-static LIMITS: Phrases = Phrases::new(
-    "dont|do not|must|mustnt|never|without|avoid|only|keep|make sure|leave|no new|not allowed|has to|should not|shouldnt|stay",
-);
+use super::phrases::{Phrases, spoken};
+use super::{sentences, wording};
 
-static LOOKS_BACK: Phrases = Phrases::new(
-    "did we|didnt we|do we|dont we|have we|had we|are we|arent we|were we|we did|we had|we used|we made|we decided|we chose|\
-    we fixed|we discussed|we talked|did you|you did|what was|what were|why was|why were|where was|what caused|whats our|\
-    what is our|last time|seen this before|remind me|same way|same approach|same as",
-);
+static CHATTER: Phrases = Phrases::new(words!("chatter"));
+static LIMITS: Phrases = Phrases::new(words!("limits"));
+static LOOKING_BACK: Phrases = Phrases::new(words!("looking-back"));
+static QUESTION_OPENERS: Phrases = Phrases::new(words!("question-openers"));
 
 /// Whether a prompt points at earlier work.
 pub fn asks_back(prompt: &str) -> bool {
-    LOOKS_BACK.occur_in(&words(prompt))
+    prompt.len() < 500 && LOOKING_BACK.occur_in(&spoken(prompt))
 }
 
-/// Text such as "ok, go on" that says nothing by itself.
+/// Whether a prompt asks for a fact. "Can you …?" asks for work.
+pub fn is_question(prompt: &str) -> bool {
+    let said = spoken(base::text::head(prompt, 80));
+    let is_request = base::text::strip_any(
+        &said,
+        &["can you", "could you", "can we", "could we", "would you"],
+    )
+    .is_some();
+    QUESTION_OPENERS.strip(&said).is_some() || sentences::is_question(prompt) && !is_request
+}
+
+/// Text such as "ok, go on", "option 3" or a bare slash command, which says nothing by itself.
 pub fn is_chatter(text: &str) -> bool {
-    text.len() <= 80 && CHATTER.strip_all(&words(text)).is_empty()
-}
-
-pub fn is_thanks(prompt: &str) -> bool {
-    let said = if is_chatter(prompt) {
-        words(prompt)
-    } else {
-        String::new()
+    if text.len() > 80 {
+        return false;
+    }
+    let is_command = |word: &&str| word.starts_with(['/', '$']) && word.matches('/').count() <= 1;
+    let is_choice = |word: &&str| {
+        word.chars()
+            .filter(|c| c.is_alphabetic())
+            .map(char::len_utf8)
+            .sum::<usize>()
+            <= 1
     };
-    capture::text::mentions(&said, "thank|thx|bye")
-        && !capture::text::mentions(&said, "go|continue|proceed|next|again|do it")
+    let words: Vec<_> = text
+        .split_whitespace()
+        .filter(|word| !is_command(word) && !is_choice(word))
+        .collect();
+    let said = spoken(&words.join(" "));
+    CHATTER.strip_all(&said).is_empty() || CHATTER.strip_all(&spoken(text)).is_empty()
 }
 
 /// Whether a prompt asks for something, beyond chatter and standing rules.
@@ -49,17 +54,20 @@ pub fn is_goal(prompt: &str) -> bool {
 
 /// A prompt without its standing rules, which the brief shows by themselves, and only while they stand.
 pub fn goal(prompt: &str) -> String {
-    rules::find(prompt)
-        .into_iter()
-        .fold(prompt.to_owned(), |rest, rule| rest.replacen(rule, "", 1))
-        .trim()
-        .to_owned()
+    let mut rest = prompt.to_owned();
+    for rule in wording::rules(prompt) {
+        rest = rest.replacen(rule, "", 1);
+    }
+    rest.trim().to_owned()
 }
 
 /// The sentences that limit how the work may be done.
 pub fn constraints(prompt: &str) -> impl Iterator<Item = &str> {
-    let limits = |sentence: &&str| {
-        !sentence.ends_with('?') && !is_chatter(sentence) && LIMITS.occur_in(&words(sentence))
-    };
-    prose::own_sentences(prompt).into_iter().filter(limits)
+    let limits =
+        |sentence: &&str| !sentences::is_question(sentence) && LIMITS.occur_in(&spoken(sentence));
+    // A long prompt is mostly pasted.
+    let typed = if prompt.len() > 2_000 { "" } else { prompt };
+    sentences::unfenced(typed)
+        .flat_map(sentences::of_line)
+        .filter(limits)
 }

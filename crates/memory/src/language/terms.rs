@@ -1,42 +1,15 @@
 //! Splits text into the terms that are indexed and searched. The stored index depends on this
-//! file: a change to what it yields needs a migration that rebuilds the index.
+//! file: raise `derive::VERSION` with any change to what it yields.
 
 use std::ops::Range;
 use std::sync::LazyLock;
 
+use base::words;
 use foldhash::{HashMap, HashSet};
 use rust_stemmers::{Algorithm, Stemmer};
 use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
 
-const STOP_WORDS: &str = "a about above after again against all also am an and any are aren as at be because been before being \
-    below between both but by can could couldn d did didn do does doesn doing don dont down during each few for from further had \
-    hadn has hasn have haven having he her here hers herself him himself his how i if in into is isn it its itself just let ll m \
-    many me more most much my myself no nor not now of off ok okay on once only or other our ours ourselves out over own please re \
-    s same she should shouldn so some such t than thank thanks that the their theirs them themselves then there these they this \
-    those through to too under until up us ve very was wasn we were weren what when where which while who whom why will with would \
-    wouldn yes you your yours yourself";
-/// Forms that a stemmer cannot bring together.
-const IRREGULAR: &str = "added:add adding:add began:begin begun:begin bought:buy broke:break broken:break brought:bring built:build came:come \
-    caught:catch chose:choose chosen:choose drew:draw drawn:draw drove:drive driven:drive ate:eat eaten:eat fell:fall felt:feel \
-    flew:fly flown:fly forgot:forget forgotten:forget found:find froze:freeze frozen:freeze gave:give given:give went:go gone:go \
-    got:get gotten:get grew:grow grown:grow held:hold hid:hide hidden:hide hung:hang kept:keep knew:know known:know led:lead \
-    lost:lose made:make meant:mean met:meet paid:pay ran:run said:say saw:see seen:see sent:send shown:show sold:sell spent:spend \
-    spoke:speak spoken:speak taught:teach thought:think threw:throw thrown:throw told:tell took:take taken:take \
-    understood:understand won:win wrote:write written:write children:child indices:index decision:decide \
-    failure:fail verification:verify removal:remove recovery:recover expiry:expire expiration:expire analysis:analyze \
-    analyse:analyze stuck:stick slept:sleep overwrote:overwrite overwritten:overwrite rewrote:rewrite rewritten:rewrite \
-    rebuilt:rebuild reran:rerun";
-/// Short names, spellings and other words for one thing.
-const SAME: &str = "postgresql:postgres pg:postgres mongodb:mongo k8s:kubernetes db:database authentication:auth \
-    configuration:config cfg:config conf:config env:environment repository:repo repositories:repo dep:dependency \
-    doc:documentation dir:directory folder:directory prod:production dev:development js:javascript ts:typescript py:python \
-    nodejs:node msg:message arg:argument param:parameter var:variable func:function fn:function lib:library \
-    pkg:package perf:performance req:request err:error app:application util:utility img:image tmp:temporary temp:temporary \
-    init:initialize sync:synchronize async:asynchronous regexp:regex creds:credential cert:certificate spec:specification \
-    admin:administrator info:information max:maximum min:minimum btn:button txn:transaction conn:connection tz:timezone \
-    ram:memory mem:memory mail:email signin:login logon:login signout:logout dedupe:deduplicate \
-    dedup:deduplicate colour:color behaviour:behavior favourite:favorite licence:license catalogue:catalog centre:center";
 /// Longer runs are encoded data, not words.
 const WORD_BYTES: usize = 64;
 
@@ -63,7 +36,7 @@ pub fn each(text: &str, mut visit: impl FnMut(Range<usize>, &str)) {
 
 /// What a word is indexed under, or `None` for a stop word.
 pub fn stem(word: &str) -> Option<String> {
-    static STOP: LazyLock<HashSet<&str>> = LazyLock::new(|| STOP_WORDS.split(' ').collect());
+    static STOP: LazyLock<HashSet<&str>> = LazyLock::new(|| words!("stop-words").iter().collect());
     let stem = |word: &str| Stemmer::create(Algorithm::English).stem(word).into_owned();
     let american = || {
         let (root, ending) = word.rsplit_once("is").filter(|(root, _)| root.len() >= 5)?;
@@ -71,12 +44,22 @@ pub fn stem(word: &str) -> Option<String> {
             .contains(&ending)
             .then(|| stem(&format!("{root}iz{ending}")))
     };
-    (!STOP.contains(word)).then(|| {
+    (!word.is_empty() && !STOP.contains(word)).then(|| {
         base_form(word)
             .map(stem)
             .or_else(american)
             .unwrap_or_else(|| stem(word))
     })
+}
+
+/// The characters of a pair that [`each`] yields for a script without spaces. A word can be a
+/// single one, so they are indexed too.
+pub fn characters(pair: &str) -> impl Iterator<Item = char> {
+    let is_ideograph = |c: &char| matches!(c, '\u{3400}'..='\u{9fff}' | '\u{ac00}'..='\u{faff}');
+    let is_pair = !pair.is_ascii() && pair.chars().count() == 2;
+    pair.chars()
+        .take(if is_pair { 2 } else { 0 })
+        .filter(is_ideograph)
 }
 
 /// Whether a word's stem may start with other letters than the word.
@@ -86,9 +69,10 @@ pub fn is_irregular(word: &str) -> bool {
 
 fn base_form(word: &str) -> Option<&'static str> {
     static FORMS: LazyLock<HashMap<&str, &str>> = LazyLock::new(|| {
-        IRREGULAR
-            .split(' ')
-            .chain(SAME.split(' '))
+        // Forms that a stemmer cannot bring together, and other names for one thing.
+        words!("irregular-forms")
+            .iter()
+            .chain(words!("synonyms").iter())
             .filter_map(|pair| pair.split_once(':'))
             .collect()
     });
@@ -141,16 +125,13 @@ fn identifier(
                 || bytes
                     .get(at + 1..at + 3)
                     .is_some_and(|next| next.iter().all(u8::is_ascii_lowercase)));
-        if (hump || bytes[at] == b'_') && !word[start..at].trim_matches('_').is_empty() {
-            visit(
-                range.start + start..range.start + at,
-                fold(&word[start..at], folded),
-            );
+        if (hump || bytes[at] == b'_') && !fold(&word[start..at], folded).is_empty() {
+            visit(range.start + start..range.start + at, folded);
             (start, parts) = (at, parts + 1);
         }
     }
-    if parts > 0 && !word[start..].trim_matches('_').is_empty() {
-        visit(range.start + start..range.end, fold(&word[start..], folded));
+    if parts > 0 && !fold(&word[start..], folded).is_empty() {
+        visit(range.start + start..range.end, folded);
     }
     // People leave out the number of "oauth2" and "XChaCha20".
     let name = word.trim_end_matches(|c: char| c.is_ascii_digit());

@@ -1,140 +1,119 @@
-//! The brief at the start of a session: standing rules, where the user left off, recent decisions.
-
-use std::ops::ControlFlow;
+//! The brief at the start of a session: the rules, where the work stands, the notes, and the
+//! instruction for memory lines.
 
 use anyhow::Result;
-use capture::block;
 
-use super::{left_off, standing};
-use crate::context::{Context, Note};
-use crate::frame::{Frame, GLOBAL};
-use crate::shown::Held;
-use crate::store::{Project, Store};
+use super::asker::Asker;
+use super::context::Context;
+use super::{left_off, rules};
+use crate::frame::Frame;
+use crate::language::memory_lines::INSTRUCTION;
+use crate::rule::{Origin, Sort, scope};
+use crate::shown::{Injection, Told};
+use crate::tombstones::Tombstones;
+use crate::work::Owner;
 
-const SEARCH_HINT: &str = "To find more, run: hooks-codex search \"<words>\"\n";
-const MORE_RULES: &str = "There are more; run: hooks-codex rules\n";
-pub const LINE_BYTES: usize = 280;
-const DECISION_LIMIT: usize = 5;
-/// How far back to look for decisions that the session does not hold.
-const DECISIONS_READ: usize = 12;
+const NOTE_BYTES: usize = 300;
+const NOTE_LIMIT: usize = 4;
 
-pub fn write(
-    store: &Store,
-    project: Option<&Project>,
-    place: &capture::project::Project,
-    held: &Held,
-    elsewhere: &[Frame],
-    brief: &mut Context,
-) -> Result<()> {
-    let room = brief.room().saturating_sub(SEARCH_HINT.len());
-    // Rules come first but are written after the work, so that many rules cannot crowd it out.
-    let mut work = Context::part(room * 3 / 5);
-    if let Some(project) = project {
-        left_off::write(store, project, place.branch.as_deref(), held, &mut work)?;
+/// `elsewhere` is what a second memory has.
+pub fn compose(asker: &Asker, elsewhere: Vec<Frame>, injection: &mut Injection) -> Result<Context> {
+    let mut brief = Context::new(asker.settings.brief_bytes);
+    let hint = format!(
+        "To find more, run: {} search \"<words>\"\n",
+        rules::program()
+    );
+    let room = |brief: &Context| brief.room().saturating_sub(hint.len());
+
+    // The rules come first but are chosen after the work, so that many rules cannot crowd it out.
+    brief.allow_quoted(room(&brief) * 3 / 5);
+    left_off::tell(asker, &mut brief.quoted)?;
+    brief.rules = rules::for_brief(asker, room(&brief), injection)?;
+
+    brief.allow_quoted(room(&brief) / if elsewhere.is_empty() { 1 } else { 2 });
+    tell_notes(asker, &mut brief)?;
+    brief.allow_quoted(room(&brief));
+    tell_second_memory(asker, elsewhere, &mut brief)?;
+    brief.allow_quoted(hint.len());
+    brief.quoted.say(&hint);
+
+    let can_save = asker.settings.memory_lines && asker.request.is_captured;
+    if can_save && !asker.is_instructed && !asker.is_scripted() {
+        brief.instruction = INSTRUCTION;
+        injection.instructed = true;
     }
-    let mut rules = Context::part((room - work.used()).saturating_sub(MORE_RULES.len()));
-    let complete = write_rules(store, project, held, &mut rules)?;
-    brief.append(rules);
-    if !complete {
-        brief.say(MORE_RULES);
+    injection.fresh = asker.lost_context;
+    injection.inherited = asker.inheritance();
+    injection.instructed |= asker.is_instructed;
+    Ok(brief)
+}
+
+/// A subagent that starts with its parent's history has the rules from there.
+pub fn for_subagent(asker: &Asker, injection: &mut Injection) -> Result<Context> {
+    let mut context = Context::new(asker.settings.brief_bytes);
+    if asker
+        .header()
+        .is_none_or(|header| header.forked_from.is_none())
+    {
+        context.rules = rules::for_brief(asker, context.room(), injection)?;
     }
-    brief.append(work);
-    if let Some(project) = project {
-        let mut decisions = Context::part(
-            brief.room().saturating_sub(SEARCH_HINT.len())
-                / if elsewhere.is_empty() { 1 } else { 2 },
-        );
-        write_decisions(store, project, held, brief, &mut decisions)?;
-        brief.append(decisions);
-    }
-    let mut others = Context::part(brief.room().saturating_sub(SEARCH_HINT.len()));
-    others.heading("From the user's other memory:");
-    let opening = |text: &str| block::quote(capture::text::head(text, 80), usize::MAX);
-    let mut said = brief.text();
-    // A resumed session was told the rules before.
-    if !elsewhere.is_empty() {
-        said.extend(
-            standing::rules(store, project, room)?
-                .iter()
-                .map(|standing| opening(&standing.rule.text)),
-        );
-    }
-    for frame in elsewhere {
-        let is_new = !said.contains(&opening(&frame.text));
-        if is_new
-            && (held.was_shown(frame.id)
-                || others.add(Note::of(frame, "note"), frame.at, &frame.text, LINE_BYTES))
-        {
-            said += &opening(&frame.text);
+    Ok(context)
+}
+
+fn tell_notes(asker: &Asker, brief: &mut Context) -> Result<()> {
+    brief.quoted.heading("Notes:");
+    let notes =
+        asker
+            .store
+            .standing(scope(&asker.request.project.id), Sort::Note, 3 * NOTE_LIMIT)?;
+    let mut told = 0;
+    for note in notes {
+        let is_known = asker.was_shown(note.id) || asker.witnessed(&note.about.session, note.at);
+        if is_known || told == NOTE_LIMIT || asker.was_deleted(&note.about.session)? {
+            continue;
         }
+        let label = if note.about.source == Origin::Teammate {
+            "note of a teammate"
+        } else {
+            "note"
+        };
+        let line = Told {
+            id: note.id,
+            ..Told::new(note.about.frame, label)
+        };
+        told += usize::from(brief.quoted.add(line, note.at, &note.text, NOTE_BYTES));
     }
-    brief.append(others);
-    brief.say(SEARCH_HINT);
     Ok(())
 }
 
-/// False if some did not fit. A rule is never shortened to fit: half of one can mean the opposite.
-fn write_rules(
-    store: &Store,
-    project: Option<&Project>,
-    held: &Held,
-    part: &mut Context,
-) -> Result<bool> {
-    part.heading("Standing rules, in the user's own words:");
-    let mut complete = true;
-    for standing::Rule { rule, frame } in standing::rules(store, project, part.room())? {
-        if held.was_shown(rule.id) || (held.is_own(&frame.session) && !held.lost_context) {
-            continue;
-        }
-        let note = Note {
-            id: rule.id,
-            ..Note::of(
-                &frame,
-                if frame.project == GLOBAL {
-                    "global rule"
-                } else {
-                    "rule"
-                },
-            )
-        };
-        let length = block::quote(&rule.text, usize::MAX).len();
-        complete &= part.room() >= length + 72 && part.add(note, rule.at, &rule.text, usize::MAX);
+/// A second memory has copies of our own sessions and rules, also of what was forgotten here.
+fn tell_second_memory(asker: &Asker, frames: Vec<Frame>, brief: &mut Context) -> Result<()> {
+    if frames.is_empty() {
+        return Ok(());
     }
-    Ok(complete)
-}
-
-fn write_decisions(
-    store: &Store,
-    project: &Project,
-    held: &Held,
-    brief: &Context,
-    part: &mut Context,
-) -> Result<()> {
-    part.heading("Recent decisions:");
-    let (mut said, mut read) = (vec![brief.text()], 0);
-    store.each_highlight(project, false, |decision| {
-        read += 1;
-        let repeated = said
+    let tombstones = Tombstones::load(asker.home)?;
+    let rules = rules::standing(asker.store, &asker.request.project, usize::MAX)?;
+    let mut said: Vec<_> = rules.into_iter().map(|rule| rule.text).collect();
+    brief.quoted.heading("From the user's other memory:");
+    for frame in frames {
+        let sessions = asker.store.sessions_named(&frame.session)?;
+        let is_copy = sessions
             .iter()
-            .any(|text| text.contains(&block::quote(&decision.text, usize::MAX)));
-        if let Some(frame) = (!repeated)
-            .then(|| store.frame(project, decision.frame))
-            .transpose()?
-            .flatten()
-            .filter(|frame| !held.has(frame))
+            .any(|session| session.work.owner != Owner::Nobody)
+            || said.contains(&frame.text);
+        if !is_copy
+            && !tombstones.cover(&frame)
+            && !asker.was_shown(frame.id)
+            && !brief.quoted.holds(&frame.text)
         {
-            part.add(
-                Note::of(&frame, &frame.label()),
-                decision.at,
-                &decision.text,
-                LINE_BYTES,
+            brief.quoted.add(
+                Told::new(frame.id, "note"),
+                frame.at,
+                &frame.text,
+                NOTE_BYTES,
             );
-            said.push(block::quote(&decision.text, usize::MAX));
         }
-        Ok(if said.len() > DECISION_LIMIT || read == DECISIONS_READ {
-            ControlFlow::Break(())
-        } else {
-            ControlFlow::Continue(())
-        })
-    })
+        said.push(frame.text);
+    }
+    Ok(())
 }

@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde::Serialize;
 
 use crate::frame::Frame;
-use crate::store::{Project, Session, Store};
+use crate::store::{ProjectRow, Session, Store};
 
 #[derive(Serialize)]
 pub struct Outline {
@@ -21,23 +21,22 @@ pub struct Outline {
     pub outcome: Option<String>,
     pub unfinished: bool,
     pub files: Vec<String>,
-    /// The last command that still fails.
+    /// The last check that still fails.
     pub failure: Option<String>,
 }
 
 impl Outline {
     /// Newest first.
-    pub fn latest(store: &Store, project: &Project, limit: usize) -> Result<Vec<Self>> {
-        store
-            .sessions(project, limit)?
-            .into_iter()
+    pub fn latest(store: &Store, project: &ProjectRow, limit: usize) -> Result<Vec<Self>> {
+        let sessions = store.sessions(project, limit)?.into_iter();
+        sessions
             .map(|session| Self::of(store, project, session))
             .collect()
     }
 
-    pub fn of(store: &Store, project: &Project, session: Session) -> Result<Self> {
-        let progress = &session.progress;
-        let summary = |place: Option<u32>| {
+    pub fn of(store: &Store, project: &ProjectRow, session: Session) -> Result<Self> {
+        let work = &session.work;
+        let summary = |place| {
             anyhow::Ok(
                 store
                     .frame_at(project, &session, place)?
@@ -45,20 +44,21 @@ impl Outline {
                     .map(Frame::summary),
             )
         };
+        let first = store.frame_at(project, &session, Some(0))?;
         Ok(Self {
-            origin: store
-                .frame_at(project, &session, Some(0))?
-                .map(|first| first.origin())
-                .unwrap_or_default(),
-            goal: summary(Some(progress.goals.first().map_or(0, |(place, _)| *place)))?,
-            outcome: summary(progress.outcome)?,
-            unfinished: progress.unfinished.is_some(),
+            origin: first.as_ref().map(Frame::origin).unwrap_or_default(),
+            goal: summary(work.goal().or(Some(0)))?,
+            outcome: summary(work.outcome.or(work.plan))?,
+            unfinished: session.is_unfinished(),
             files: changed_files(store, project, std::slice::from_ref(&session))?.1,
-            failure: summary(progress.failing.last().map(|failing| failing.last))?,
+            failure: summary(work.red_checks().next().map(|failure| failure.place))?,
             started: session.started,
             ended: session.ended,
+            branch: work
+                .branch
+                .clone()
+                .or(first.and_then(|first| first.details.branch)),
             session: session.id,
-            branch: session.branch,
         })
     }
 }
@@ -66,29 +66,31 @@ impl Outline {
 /// The latest edit of some sessions, and the files that they changed. Both are newest first.
 pub fn changed_files(
     store: &Store,
-    project: &Project,
+    project: &ProjectRow,
     sessions: &[Session],
 ) -> Result<(Option<Frame>, Vec<String>)> {
-    let (mut latest, mut files) = (None, Vec::new());
-    let edits = |session: &Session| {
-        session
-            .progress
+    let mut latest = None;
+    let mut files: Vec<String> = Vec::new();
+    for session in sessions {
+        let mut places: Vec<_> = session
+            .work
             .edits
             .iter()
             .rev()
-            .map(|(_, place)| session.key.frame(*place))
-            .collect::<Vec<_>>()
-    };
-    let mut keys: Vec<_> = sessions.iter().flat_map(edits).collect();
-    keys.dedup();
-    for key in keys {
-        let Some(edit) = store.frame(project, key)? else {
-            continue;
-        };
-        for file in edit.text.lines().map(str::to_owned) {
-            files.extend((!files.contains(&file)).then_some(file));
+            .map(|(_, place)| *place)
+            .collect();
+        places.dedup();
+        for place in places {
+            let Some(edit) = store.frame_at(project, session, Some(place))? else {
+                continue;
+            };
+            for file in edit.text.lines() {
+                if !files.iter().any(|known| known == file) {
+                    files.push(file.to_owned());
+                }
+            }
+            latest = latest.or(Some(edit));
         }
-        latest = latest.or(Some(edit));
     }
     Ok((latest, files))
 }

@@ -1,12 +1,12 @@
 //! The size and time span of every session of a project, packed so that ranking reads them all at once.
 
 use anyhow::Result;
+use base::time::HOUR;
 use rusqlite::params;
 
 use super::Store;
 use super::key::SessionKey;
 
-const HOUR: i64 = 3_600_000;
 const BYTES: usize = 12;
 const SESSIONS_A_ROW: i64 = 256;
 
@@ -58,6 +58,14 @@ impl Store {
         Ok(extents)
     }
 
+    pub(crate) fn clear_extents(&self, project: i64) -> Result<()> {
+        let keys = SessionKey::all_of(project);
+        self.run(
+            "DELETE FROM extents WHERE key BETWEEN ? AND ?",
+            [keys.start().0, keys.end().0],
+        )
+    }
+
     pub(crate) fn update_extent(
         &self,
         session: SessionKey,
@@ -85,6 +93,5 @@ impl Store {
                 .as_flattened(),
         );
         self.run("REPLACE INTO extents VALUES (?, ?)", params![row, list])
-            .map(drop)
     }
 }

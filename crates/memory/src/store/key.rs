@@ -37,6 +37,14 @@ impl SessionKey {
         FrameKey(self.0 << PLACE_BITS | i64::from(place))
     }
 
+    pub fn speech(self) -> RangeInclusive<FrameKey> {
+        self.frame(0)..=self.frame(FIRST_ACTIVITY - 1)
+    }
+
+    pub fn activity(self) -> RangeInclusive<FrameKey> {
+        self.frame(FIRST_ACTIVITY)..=*self.frames().end()
+    }
+
     pub fn frames(self) -> RangeInclusive<FrameKey> {
         self.frame(0)..=self.frame((1 << PLACE_BITS) - 1)
     }

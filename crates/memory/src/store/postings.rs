@@ -49,6 +49,10 @@ pub fn term_key(project: i64, term: u32) -> i64 {
     (project << 32 | i64::from(term)) << BLOCK_BITS
 }
 
+pub fn project_of_term(key: i64) -> i64 {
+    key >> BLOCK_BITS >> 32
+}
+
 /// A term's postings, still encoded.
 #[derive(Default)]
 pub struct List {
@@ -121,6 +125,17 @@ impl Store {
         self.put_open_block(key, count + postings.len() as u32, &open)
     }
 
+    /// Drops a project's whole index.
+    pub(crate) fn clear_postings(&self, project: i64) -> Result<()> {
+        self.run(
+            "DELETE FROM postings WHERE key BETWEEN ? AND ?",
+            [
+                term_key(project, 0),
+                term_key(project, u32::MAX) + LAST_BLOCK,
+            ],
+        )
+    }
+
     /// Rewrites only the blocks that change.
     pub(crate) fn remove_postings(&self, key: i64, gone: impl Fn(&Posting) -> bool) -> Result<()> {
         let mut open = self.open_block(key)?;
@@ -162,12 +177,8 @@ impl Store {
 
     fn put_block(&self, key: i64, list: &[u8]) -> Result<()> {
         match list {
-            [] => self
-                .run("DELETE FROM postings WHERE key = ?", [key])
-                .map(drop),
-            _ => self
-                .run("REPLACE INTO postings VALUES (?, ?)", params![key, list])
-                .map(drop),
+            [] => self.run("DELETE FROM postings WHERE key = ?", [key]),
+            _ => self.run("REPLACE INTO postings VALUES (?, ?)", params![key, list]),
         }
     }
 }

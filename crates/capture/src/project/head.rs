@@ -1,0 +1,73 @@
+//! The branch that a worktree is on.
+
+use std::path::Path;
+
+use super::file;
+
+pub fn branch(git_dir: &Path) -> Option<String> {
+    let head = file::text(&git_dir.join("HEAD"))?;
+    let reference = match head.trim().strip_prefix("ref: ") {
+        // A repository with reftables keeps this placeholder in HEAD.
+        Some("refs/heads/.invalid") => head_in_reftables(git_dir).or_else(|| rebased(git_dir))?,
+        Some(reference) => reference.to_owned(),
+        None => rebased(git_dir)?,
+    };
+    Some(reference.trim().strip_prefix("refs/heads/")?.to_owned())
+}
+
+/// During a rebase HEAD is detached, but the work is still the branch's.
+fn rebased(git_dir: &Path) -> Option<String> {
+    let names = ["rebase-merge/head-name", "rebase-apply/head-name"];
+    names
+        .iter()
+        .find_map(|name| file::text(&git_dir.join(name)))
+}
+
+/// The newest table that has HEAD decides.
+fn head_in_reftables(git_dir: &Path) -> Option<String> {
+    let folder = git_dir.join("reftable");
+    let tables = file::text(&folder.join("tables.list"))?;
+    tables
+        .lines()
+        .rev()
+        .find_map(|name| head_in_table(&file::bytes(&folder.join(name))?))?
+}
+
+/// `Some(None)` for a detached HEAD. Records are sorted, so HEAD is among the first few.
+/// The format is that of git's `Documentation/technical/reftable`.
+fn head_in_table(table: &[u8]) -> Option<Option<String>> {
+    let (header_bytes, id_bytes) = match table.strip_prefix(b"REFT")?.first()? {
+        1 => (24, 20),
+        _ if table.get(24..28)? == b"sha1" => (28, 20),
+        _ => (28, 32),
+    };
+    let mut rest = table.get(header_bytes..)?.strip_prefix(b"r")?.get(3..)?;
+    let mut name = Vec::new();
+    while name.as_slice() < b"HEAD".as_slice() {
+        name.truncate(varint(&mut rest)?);
+        let length_and_kind = varint(&mut rest)?;
+        name.extend(rest.split_off(..length_and_kind >> 3)?);
+        let _update_index = varint(&mut rest)?;
+        let is_symbolic = length_and_kind & 7 == 3;
+        let value_bytes = if is_symbolic {
+            varint(&mut rest)?
+        } else {
+            (length_and_kind & 7) * id_bytes
+        };
+        let value = rest.split_off(..value_bytes)?;
+        if name == b"HEAD" {
+            return Some(is_symbolic.then(|| String::from_utf8_lossy(value).into_owned()));
+        }
+    }
+    None
+}
+
+fn varint(bytes: &mut &[u8]) -> Option<usize> {
+    let mut byte = *bytes.split_off_first()?;
+    let mut value = usize::from(byte & 0x7f);
+    while byte & 0x80 != 0 {
+        byte = *bytes.split_off_first()?;
+        value = value.checked_add(1)?.checked_mul(0x80)? | usize::from(byte & 0x7f);
+    }
+    Some(value)
+}

@@ -1,0 +1,152 @@
+//! What is saved on purpose: rules, notes and changes to them.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, bail, ensure};
+use base::time;
+use capture::echoes::SessionSecrets;
+use capture::gate::Refusal;
+use capture::project::Project;
+
+use super::{drafting, moves};
+use crate::frame::{Amendment, Frame, GLOBAL, Id, Kind, MODEL_SESSION, Source, USER_SESSION};
+use crate::rule::{self, Statement};
+use crate::writer::Writer;
+
+pub enum Saved<'a> {
+    Rule,
+    GlobalRule,
+    /// The model's, in the session of this id if that is known.
+    Note(Option<&'a str>),
+}
+
+/// Saves text that was given in `cwd`. Returns its frame, and the rules that it has retired.
+pub fn remember(
+    writer: &mut Writer,
+    project: &Project,
+    cwd: &Path,
+    saved: Saved,
+    text: &str,
+) -> Result<(Frame, Vec<Statement>)> {
+    let at = time::now();
+    match (writer.gate.refusal(at, cwd, project), &saved) {
+        (None, _) | (Some(Refusal::Excluded), Saved::GlobalRule) => {}
+        (Some(refusal), _) => bail!("{refusal}"),
+    }
+    let (kind, session, scope) = match saved {
+        Saved::Rule => (Kind::Rule, USER_SESSION, project.id.as_str()),
+        Saved::GlobalRule => (Kind::Rule, USER_SESSION, GLOBAL),
+        Saved::Note(_) => (Kind::Note, MODEL_SESSION, project.id.as_str()),
+    };
+    let mut secrets = match saved {
+        Saved::Note(Some(thread)) => SessionSecrets::load(&writer.home, thread, None),
+        _ => SessionSecrets::default(),
+    };
+    let text = writer.gate.clean_in(&mut secrets, text);
+    ensure!(!text.is_empty(), "there is nothing to remember");
+    let mut frame = Frame::new(fresh_id(), scope, session, kind, at, text);
+    if scope != GLOBAL {
+        drafting::place(&mut frame, project, cwd, None);
+    }
+    moves::follow(writer, project)?;
+    let id = save(writer, frame)?;
+    let mut retired = writer.store.statements(rule::scope(scope))?;
+    retired.retain(|row| row.retired.as_ref().is_some_and(|end| end.by == id));
+    let (_, stored) = writer.store.find(id)?.context("it was not stored")?;
+    Ok((stored, retired))
+}
+
+/// Retires a rule or a note, or lets it stand again.
+pub fn amend(writer: &mut Writer, id: Id, stands: bool) -> Result<Statement> {
+    let statement = writer.store.statement(id)?.with_context(|| {
+        format!("no rule or note has the id {id}; `hooks-codex rules --all` lists them")
+    })?;
+    let (_, holder) = writer
+        .store
+        .find(statement.about.frame)?
+        .context("its frame is gone")?;
+    let project = if statement.is_global() {
+        GLOBAL
+    } else {
+        &holder.project
+    };
+    // It must come after what it changes, whatever the clocks say.
+    let latest = writer
+        .store
+        .statements(statement.scope)?
+        .last()
+        .map_or(0, |row| row.at);
+    save(
+        writer,
+        amendment(
+            fresh_id(),
+            project,
+            &statement,
+            stands,
+            time::now().max(latest + 1),
+        ),
+    )?;
+    Ok(statement)
+}
+
+pub(super) fn amendment(
+    id: Id,
+    project: &str,
+    statement: &Statement,
+    stands: bool,
+    at: i64,
+) -> Frame {
+    let mut frame = Frame::new(
+        id,
+        project,
+        USER_SESSION,
+        Kind::Amendment,
+        at,
+        statement.text.clone(),
+    );
+    frame.details.amendment = Some(Amendment {
+        rule: statement.id,
+        stands,
+    });
+    frame.details.sources = vec![statement.id];
+    frame
+}
+
+/// Saves a rule that `learn` found in an earlier prompt. It has the date of that prompt.
+pub fn learn(writer: &mut Writer, project: &Project, rule: &Statement) -> Result<()> {
+    let scope = if rule.is_global() {
+        GLOBAL
+    } else {
+        &project.id
+    };
+    let mut frame = Frame::new(
+        rule.id.with("learned"),
+        scope,
+        USER_SESSION,
+        Kind::Rule,
+        rule.at,
+        writer.gate.clean(&rule.text),
+    );
+    frame.details.occasion = rule
+        .about
+        .occasion
+        .as_deref()
+        .map(|occasion| writer.gate.clean(occasion));
+    frame.details.folder = rule.about.folder.clone();
+    frame.details.sources = vec![rule.about.frame];
+    writer.add(frame, Source::Import).map(drop)
+}
+
+fn save(writer: &mut Writer, frame: Frame) -> Result<Id> {
+    let id = frame.id;
+    ensure!(
+        writer.add(frame, Source::Live)?,
+        "an extension blocked it or holds it back; see `hooks-codex status`"
+    );
+    writer.commit().map(|()| id)
+}
+
+/// A saved frame has no place in a rollout to take its id from.
+fn fresh_id() -> Id {
+    Id(fastrand::i64(..))
+}
