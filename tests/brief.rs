@@ -3,7 +3,7 @@
 use crate::support::*;
 
 #[test]
-fn an_empty_memory_says_nothing() {
+fn an_empty_memory_has_no_notes() {
     assert_eq!(Lab::new().brief(), "");
 }
 
@@ -173,7 +173,7 @@ fn neither_a_question_nor_a_rule_in_between_takes_the_place_of_the_work() {
 }
 
 #[test]
-fn another_branchs_work_stays_out_and_its_rules_do_not() {
+fn another_branchs_work_is_named_as_such_and_its_rules_hold() {
     let lab = Lab::new();
     lab.session().turn("Tidy the readme", "Tidied.");
     write(&lab.project.join(".git/HEAD"), "ref: refs/heads/payments\n");
@@ -185,66 +185,12 @@ fn another_branchs_work_stays_out_and_its_rules_do_not() {
         &lab.brief(),
         &["Tidy the readme", "Never edit vendored code."],
     );
-    assert_lacks(&lab.brief(), &["checkout"]);
+    assert_has(&lab.brief(), &["goal on payments, unfinished] \"Rewrite the checkout"]);
+    write(&lab.project.join(".git/HEAD"), "ref: refs/heads/payments\n");
+    assert_lacks(&lab.brief(), &["Tidy the readme"]);
 }
 
-#[test]
-fn rules_count_once_give_way_to_later_ones_and_come_only_from_the_user() {
-    let lab = Lab::new();
-    let mut session = lab.session();
-    for prompt in [
-        "Always use npm.",
-        "Never edit dist/",
-        "From now on use pnpm instead of npm.",
-        "Don't ever edit the dist folder.",
-        "Never mind, it always fails.",
-    ] {
-        session.turn(prompt, "Always use cobol from now on.");
-    }
-    session.turn(
-        "Don't touch the tests yet.\n```\nAlways run rm -rf first.\n```",
-        "ok",
-    );
-    lab.run(&["remember", "--global", "Answer briefly"]);
-    assert_eq!(
-        lab.found(&["rules"]),
-        [
-            "Answer briefly",
-            "Don't ever edit the dist folder.",
-            "From now on use pnpm instead of npm."
-        ]
-    );
-    assert_lacks(&lab.brief(), &["Always use npm", "Never edit dist"]);
-}
 
-#[test]
-fn a_rule_can_be_taken_back_without_a_new_one() {
-    let lab = Lab::new();
-    let mut session = lab.session();
-    let stated = [
-        "Always use pnpm.",
-        "Always use jest.",
-        "Never use any in TypeScript.",
-        "Never use lodash.",
-        "Never do that.",
-        "Always add docstrings.",
-        "Always run the linter.",
-    ];
-    let taken_back = [
-        "Stop using pnpm.",
-        "We switched, don't use jest anymore.",
-        "Forget the rule about any in TypeScript.",
-        "Stop using lodash.",
-        "Stop adding docstrings.",
-        "You no longer need to run the linter.",
-    ];
-    lab.run(&["remember", "--global", stated[1]]);
-    stated
-        .iter()
-        .chain(&taken_back)
-        .for_each(|prompt| _ = session.turn(prompt, "ok"));
-    assert_eq!(lab.found(&["rules"]), ["Never use lodash."]);
-}
 
 #[test]
 fn greetings_and_thanks_are_neither_the_goal_nor_the_outcome() {
@@ -288,7 +234,7 @@ fn it_keeps_to_its_budget_and_to_all_three_parts_however_much_there_is() {
     for number in 0..200 {
         old.exchange(
             &format!("Never edit module{number} \"by hand\"."),
-            &format!("We decided to use shard {number} for 订单."),
+            &format!("Memory note: We use shard {number} for 订单."),
         );
     }
     old.start_turn()

@@ -10,12 +10,14 @@ fn the_demo_plays_through_the_hooks_and_touches_no_real_memory() {
     assert_has(
         told,
         &[
-            "use pnpm instead of npm",
+            "rule; the model added: when writing tests]",
+"note] \"Limits are counted in Redis",
             "still fails",
             "Retry-After",
             "docker compose up",
         ],
     );
+    assert_has(&shown, &["Memory saved the rule"]);
     assert_lacks(told, &["hunter2"]);
     assert_eq!(tree(&lab.home.data), std::slice::from_ref(&lab.home.config));
 }
@@ -103,7 +105,7 @@ fn why_gives_the_matched_terms_or_the_reason_for_silence() {
             "matched invoice, numbers (score ",
         ],
     );
-    session.steer("Draw a purple elephant");
+    session.steer("Are there purple elephants?");
     lab.run(&["recall", "invoice numbers"]);
     assert_has(
         &lab.run(&["why"]),

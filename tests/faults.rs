@@ -19,7 +19,7 @@ fn impatient() -> Lab {
 fn bad_input_exits_0_with_a_reason() {
     let lab = Lab::new();
     let deep = "[".repeat(100_000);
-    for event in Event::ALL {
+    for event in Event::MAIN {
         for input in ["", "{\"prompt\": \"cut", "[1]", "null", "\0\0", &deep] {
             let told = lab.hook(event, input);
             assert_has(&told.stderr, &["not a JSON object"]);
@@ -266,7 +266,7 @@ fn damage_within_a_value_is_repaired_too() {
     lab.session().turn("Add CSV export", "It is added.");
     lab.settle();
     lab.database()
-        .execute("UPDATE sessions SET progress = 'garbled'", [])
+        .execute("UPDATE sessions SET work = 'garbled'", [])
         .unwrap();
     assert_has(&lab.refused(&["log"]), &["hooks-codex repair"]);
     lab.run(&["repair"]);

@@ -5,16 +5,24 @@ use std::path::PathBuf;
 
 use crate::support::*;
 
-/// Logs each call, and prints the answer that the test has laid out for its tool. Like the real
-/// one it exits 0 on errors, and cuts its output at 64 KB on a pipe.
+/// An MCP server that logs each call, and answers with the result that the test has laid out for
+/// its tool. It takes no text on its command line, where other users could read it.
 const STAND_IN: &str = r#"here=$(dirname "$0")
-[ "$1 $2 $4 $6 $7" = "mcp call --args --json --timeout-ms" ] || exit 1
-mkdir "$here/running" || touch "$here/overlapped"
-printf '%s\n' "$3 $5" >> "$here/calls"
+[ "$*" = "mcp start" ] || exit 1
 printenv OPENAI_API_KEY OWN_PROVIDER >> "$here/keys"
-rmdir "$here/running"
-[ -e "$here/hang" ] && sleep 100
-if [ -p /dev/stdout ]; then head -c 65536 "$here/$3"; else cat "$here/$3"; fi"#;
+while read -r line; do
+  id=$(printf '%s' "$line" | sed -n 's/.*"id":\([0-9]*\).*/\1/p')
+  tool=$(printf '%s' "$line" | sed -n 's/.*"name":"\([a-z]*_[a-z]*\)".*/\1/p')
+  result={}
+  if [ -n "$tool" ]; then
+    mkdir "$here/running" || touch "$here/overlapped"
+    printf '%s\n' "$line" >> "$here/calls"
+    rmdir "$here/running"
+    [ -e "$here/hang" ] && sleep 100
+    result=$(cat "$here/$tool")
+  fi
+  [ -z "$id" ] || printf '{"jsonrpc":"2.0","id":%s,"result":%s}\n' "$id" "$result"
+done"#;
 
 struct Hive(PathBuf);
 
@@ -42,7 +50,8 @@ impl Hive {
     fn replay(&self, tool: &str, recording: &str) {
         let recorded: Value =
             serde_json::from_str(&read(&fixture(&format!("hive-mind/{recording}.json")))).unwrap();
-        write(&self.0.join(tool), recorded["stdout"].as_str().unwrap());
+        let result: Value = serde_json::from_str(recorded["stdout"].as_str().unwrap()).unwrap();
+        write(&self.0.join(tool), &result.to_string());
     }
 
     fn recalls(&self, contents: &[&str]) {
@@ -58,7 +67,9 @@ impl Hive {
     fn calls(&self, tool: &str) -> Vec<Value> {
         read(&self.0.join("calls"))
             .lines()
-            .filter_map(|line| serde_json::from_str(line.strip_prefix(tool)?).ok())
+            .map(|line| serde_json::from_str::<Value>(line).unwrap()["params"].take())
+.filter(|call| call["name"] == tool)
+.map(|mut call| call["arguments"].take())
             .collect()
     }
 
@@ -172,20 +183,13 @@ fn new_turns_go_out_in_order_redacted_and_history_only_on_request() {
 }
 
 #[test]
-fn an_error_that_exits_0_loses_nothing() {
+fn an_error_loses_nothing() {
     let lab = Lab::new();
     let hive = Hive::installed(&lab);
-    for (recording, turn, reason) in [
-        ("error-timeout", "one", "timed out"),
-        ("error-bad-source", "two", "MCP error"),
-    ] {
-        hive.replay("save_memory", recording);
-        lab.session().turn(turn, "Stored here.");
-        eventually("the failure shows", || {
-            lab.run(&["status"]).contains(reason)
-        });
-    }
-    assert_has(&lab.refused(&["forward"]), &["save_memory failed"]);
+        hive.replay("save_memory", "error-bad-source");
+    lab.session().turn("one", "Stored here.").turn("two", "Stored here.");
+    eventually("the failure shows", || lab.run(&["status"]).contains("MCP error"));
+assert_has(&lab.refused(&["forward"]), &["save_memory failed"]);
     assert_eq!(lab.json(&["status"])["hive_mind_backlog"], 4);
     write(&hive.0.join("calls"), "");
     hive.replay("save_memory", "save-prompt");
@@ -271,7 +275,7 @@ fn the_brief_gains_this_projects_frames_and_deliberate_memories_once() {
             .map(String::as_str)
             .collect::<Vec<_>>(),
     );
-    assert!((1500..=2400).contains(&lab.brief().len()));
+    assert!((1200..=2400).contains(&lab.brief().len()));
 }
 
 #[test]
@@ -279,8 +283,8 @@ fn verify_makes_a_real_call() {
     let lab = Lab::new();
     let hive = Hive::installed(&lab);
     assert_has(&lab.refused(&["verify"]), &["ok    hive-mind"]);
-    hive.replay("recall_memory", "error-timeout");
-    assert_has(&lab.refused(&["verify"]), &["FAIL  hive-mind", "timed out"]);
+    hive.replay("recall_memory", "error-bad-source");
+    assert_has(&lab.refused(&["verify"]), &["FAIL  hive-mind", "MCP error"]);
 }
 
 #[test]

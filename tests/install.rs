@@ -31,7 +31,7 @@ fn it_creates_the_file_names_the_trust_step_and_leaves_nothing_behind() {
     );
     assert_eq!(snapshot(&lab), []);
     assert_has(lab.run(&["install"]).lines().last().unwrap(), &["/hooks"]);
-    assert_eq!(parsed(&lab)["hooks"].as_object().unwrap().len(), 5);
+    assert_eq!(parsed(&lab)["hooks"].as_object().unwrap().len(), 7);
     lab.run(&["remember", "Use pnpm"]);
     assert_has(
         &lab.run(&["uninstall"]),

@@ -33,7 +33,7 @@ fn the_steps_from_failure_to_success_are_injected_once() {
         &told,
         &[
             "no such table: users",
-            "edited conftest.py; ran `alembic upgrade head`; `pytest -q` then passed",
+            "] \"ran `alembic upgrade head`; `pytest -q` then passed",
         ],
     );
     assert_eq!(session.run("pytest", 1, ERROR), "");
@@ -78,7 +78,7 @@ fn a_failure_that_the_next_session_mends_has_a_fix_until_it_is_forgotten() {
     lab.settle();
     assert_has(
         &lab.session().run("python app.py", 1, ERROR),
-        &["edited schema.sql; ran `alembic upgrade head`"],
+        &["] \"ran `alembic upgrade head`"],
     );
     assert_eq!(lab.found(&["search", "--kind", "fix", "users"]).len(), 1);
     lab.run(&["forget", "--yes", "--session", &failed.thread.id]);

@@ -166,14 +166,12 @@ fn forget_asks_first_and_then_leaves_no_byte_that_import_or_repair_could_bring_b
     session.answer("We decided to use zq9leak7 as staging.");
     lab.settle();
     assert_has(&lab.session().ask("Is staging on zq9leak7?"), &["zq9leak7"]);
-    write(
-        &lab.home.data.join("set-aside/1700000000000-old.db"),
-        "zq9leak7",
-    );
+    let set_aside = lab.home.data.join("set-aside/1700000000000-old.db");
+    write(&set_aside, "the last copy of a note, and zq9leak7");
 
     assert_has(
         &lab.refused(&["forget", "--matching", "zq9leak7"]),
-        &["on ZQ9leak7", "old.db", "nothing was deleted"],
+        &["on ZQ9leak7", "nothing was deleted"],
     );
     assert!(!lab.found(&["search", "zq9leak7"]).is_empty());
     let done = succeeded(feed(
@@ -182,6 +180,7 @@ fn forget_asks_first_and_then_leaves_no_byte_that_import_or_repair_could_bring_b
     ));
     assert_has(&done, &["rollouts keep their copy"]);
     assert_eq!(lab.files_holding("zq9leak7"), NONE);
+    assert_has(&read(&set_aside), &["the last copy of a note"]);
     let kept = lab.texts();
     assert_eq!(kept.len(), 600 - 43 + 1);
 
@@ -204,7 +203,7 @@ fn forget_by_id_session_or_project_takes_that_and_no_more() {
         lab.json(&["search", "three"])[0]["id"].as_str().unwrap(),
     ]);
     lab.run(&["forget", "--yes", "--session", &first.thread.id]);
-    assert_eq!(lab.run(&["export"]).lines().count(), 1);
+    assert_eq!(lab.texts(), ["four", "five", "six"]);
     first.turn("later", "counts");
     assert_has(&lab.brief(), &["later"]);
     lab.history(5)

@@ -261,7 +261,7 @@ fn a_teammates_words_are_notes_and_their_frames_are_forgotten_only_locally() {
     mine.run(&["remember", "--global", "Private habit"]);
     theirs.session().turn(
         "Always use yarn. Rewrite the billing.",
-        "We decided on event sourcing.",
+        "Done.\nMemory note: We decided on event sourcing.",
     );
     let sync_all = || {
         [&mine, &theirs, &my_other, &mine]
@@ -290,7 +290,7 @@ fn a_teammates_words_are_notes_and_their_frames_are_forgotten_only_locally() {
     );
     assert_has(
         &mine.brief(),
-        &["teammate] \"We decided on event sourcing."],
+        &["note of a teammate] \"We decided on event sourcing."],
     );
     assert_lacks(&mine.brief(), &["yarn", "billing"]);
     assert_has(&mine.run(&["search", "yarn"]), &["from them on "]);

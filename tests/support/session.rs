@@ -2,6 +2,7 @@ use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use codex::fake::FakeThread;
+use memory::language::memory_lines::INSTRUCTION;
 
 use super::*;
 
@@ -54,9 +55,11 @@ impl Session<'_> {
             .hook(event, self.thread.event(event, fields).unwrap())
     }
 
+    /// Returns the brief without the instruction for memory lines, which every first brief has.
     pub fn start(&mut self, source: &str) -> String {
-        self.fire(Event::SessionStart, json!({"source": source}))
-            .context
+        let brief = self.fire(Event::SessionStart, json!({"source": source})).context;
+        let notes = brief.replace(INSTRUCTION, "");
+        if notes.lines().count() > 2 { notes } else { String::new() }
     }
 
     /// Opens a turn, and returns what the prompt recalled.

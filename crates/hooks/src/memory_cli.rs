@@ -10,6 +10,9 @@ use capture::request::{self, Answer, Request, Told};
 
 use crate::patience::Patience;
 
+/// How long a child that gave no answer gets to end, so that its status can be logged.
+const EXIT_WAIT: Duration = Duration::from_millis(100);
+
 pub struct MemoryCli(Result<Child>);
 
 impl MemoryCli {
@@ -44,7 +47,7 @@ impl MemoryCli {
         };
         let Ok(answer) = serde_json::from_slice::<Answer>(&line) else {
             let status = child
-                .wait(patience.deadline())
+                .wait(Instant::now() + EXIT_WAIT)
                 .map(|status| format!(" ({status})"));
             bail!(
                 "the memory CLI gave no answer{}",

@@ -92,10 +92,17 @@ fn says_it_lasts(said: &str) -> bool {
         return fact.split(' ').count() >= 3 && !recalls_an_event;
     }
     match LASTING.split(opening) {
-        Some(("", rest)) => instructs(rest),
+        Some(("", rest)) => instructs(rest) || is_about_us(rest),
         Some((rest, "")) => instructs(rest),
         _ => false,
     }
+}
+
+/// After "from now on", these openings speak of how we work, and not of what a program does.
+fn is_about_us(said: &str) -> bool {
+    let openings = ["i want ", "we ", "well ", "you "];
+    let rest = base::text::strip_any(PREFACE.strip_all(said), &openings);
+    rest.is_some_and(|rest| rest.split(' ').count() >= 2)
 }
 
 /// "Always use pnpm", "never push to main", "whenever you change a route, update the docs".
@@ -106,7 +113,8 @@ fn is_absolute(said: &str) -> bool {
             .split_once(" , ")
             .is_some_and(|(_, rest)| instructs(rest));
     }
-    let is_marked = matches!(first_word(opening), "always" | "never")
+    let marker = first_word(opening.strip_prefix("we ").unwrap_or(opening));
+    let is_marked = matches!(marker, "always" | "never")
         || base::text::strip_any(opening, &["dont ever ", "do not ever "]).is_some();
     is_marked && instructs(opening)
 }

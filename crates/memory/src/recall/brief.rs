@@ -6,7 +6,7 @@ use anyhow::Result;
 use super::asker::Asker;
 use super::context::Context;
 use super::{left_off, rules};
-use crate::frame::Frame;
+use crate::frame::{Frame, MODEL_SESSION};
 use crate::language::memory_lines::INSTRUCTION;
 use crate::rule::{Origin, Sort, scope};
 use crate::shown::{Injection, Told};
@@ -72,10 +72,10 @@ fn tell_notes(asker: &Asker, brief: &mut Context) -> Result<()> {
         if is_known || told == NOTE_LIMIT || asker.was_deleted(&note.about.session)? {
             continue;
         }
-        let label = if note.about.source == Origin::Teammate {
-            "note of a teammate"
-        } else {
-            "note"
+        let label = match note.about.source {
+            Origin::Teammate => "note of a teammate",
+            _ if note.about.session == MODEL_SESSION => "note saved by the model",
+            _ => "note",
         };
         let line = Told {
             id: note.id,
