@@ -165,10 +165,7 @@ fn neither_a_question_nor_a_rule_in_between_takes_the_place_of_the_work() {
             }
             session.answer("As you wish.");
         }
-        assert_has(
-            &lab.brief(),
-            &[".editorconfig", "Add CSV export", "Half done."],
-        );
+        assert_has(&lab.brief(), &[".editorconfig", "Add CSV export"]);
     }
 }
 
@@ -185,12 +182,13 @@ fn another_branchs_work_is_named_as_such_and_its_rules_hold() {
         &lab.brief(),
         &["Tidy the readme", "Never edit vendored code."],
     );
-    assert_has(&lab.brief(), &["goal on payments, unfinished] \"Rewrite the checkout"]);
+    assert_has(
+        &lab.brief(),
+        &["on the branch payments:", "goal on main, answered] \"Tidy"],
+    );
     write(&lab.project.join(".git/HEAD"), "ref: refs/heads/payments\n");
     assert_lacks(&lab.brief(), &["Tidy the readme"]);
 }
-
-
 
 #[test]
 fn greetings_and_thanks_are_neither_the_goal_nor_the_outcome() {
@@ -228,7 +226,7 @@ fn forgetting_a_rule_takes_its_restatements_and_leaves_the_rest_of_the_prompt() 
 }
 
 #[test]
-fn it_keeps_to_its_budget_and_to_all_three_parts_however_much_there_is() {
+fn it_keeps_to_its_budget_and_has_rules_and_work_however_much_there_is() {
     let lab = Lab::new();
     let mut old = lab.history(3);
     for number in 0..200 {
@@ -252,7 +250,6 @@ fn it_keeps_to_its_budget_and_to_all_three_parts_however_much_there_is() {
             "hooks-codex rules",
             "Rebuild the index",
             "still fails",
-            "shard 199",
             "hooks-codex search",
         ],
     );
@@ -327,4 +324,97 @@ fn resume_and_fork_add_only_what_is_new() {
         assert_lacks(&told, &["pnpm", "dist", "workflows", "sccache"]);
     }
     assert_eq!(fork.ask("Is sccache the build cache?"), "");
+}
+
+#[test]
+fn what_is_left_to_do_outlasts_a_small_turn_and_another_session() {
+    let lab = Lab::new();
+    let mut session = lab.session();
+    session.ask("Add the Stripe webhook");
+    session.thread.edit("webhook.ts");
+    session.answer("It verifies signatures. I still need to handle refunds.");
+    session.ask("no comments pls");
+    session.thread.edit("webhook.ts");
+    session.answer("Sorry, I removed the comments.");
+    lab.session()
+        .turn("What does HTTP 418 mean?", "It is a joke status.");
+    assert_has(
+        &lab.brief(),
+        &["left to do] \"I still need to handle refunds."],
+    );
+}
+
+#[test]
+fn a_plan_follows_its_worktree_to_a_new_branch() {
+    let lab = Lab::new();
+    lab.session()
+        .turn("Plan the ledger import", "We read it in batches of 500.");
+    write(&lab.project.join(".git/HEAD"), "ref: refs/heads/ledger\n");
+    assert_has(&lab.brief(), &["on the branch main", "batches of 500"]);
+}
+
+#[test]
+fn a_choice_or_a_bare_command_is_never_the_goal() {
+    for prompt in ["1", "/review", "继续"] {
+        let lab = Lab::new();
+        lab.session()
+            .turn(prompt, "Going on.")
+            .turn("Add CSV export", "It is added.");
+        assert_has(&lab.brief(), &["goal] \"Add CSV export"]);
+    }
+}
+
+#[test]
+fn forgetting_a_reply_does_not_make_its_turn_unfinished() {
+    let lab = Lab::new();
+    lab.session().turn("Add CSV export", "It is added.");
+    lab.run(&["forget", "--yes", "--matching", "is added"]);
+    assert_has(&lab.brief(), &["Add CSV export"]);
+    assert_lacks(&lab.brief(), &["unfinished"]);
+}
+
+#[test]
+fn only_a_check_that_was_red_when_the_work_stopped_still_fails() {
+    let error = "error: expected 200 to equal 429";
+    let cases: [(&[(&str, i32)], bool); 9] = [
+        (&[("pytest tests/a.py", 1)], true),
+        (&[("pytest", 1), ("ruff check", 0)], true),
+        (&[("pytest", 1), ("pytest tests/a.py", 0)], true),
+        (&[("pytest tests/a.py", 1), ("pytest", 0)], false),
+        (&[("pytest", 1), ("git commit -m wip", 0)], false),
+        (&[("pytset", 127)], false),
+        (&[("curl localhost:3000", 7)], false),
+        (&[("docker run app:latest", 1)], false),
+        (&[("npm run dev", 130)], false),
+    ];
+    for (commands, still_fails) in cases {
+        let lab = Lab::new();
+        let mut session = lab.session();
+        session.ask("Add the limiter");
+        for (command, exit_code) in commands {
+            session.thread.command(
+                command,
+                *exit_code,
+                if *exit_code == 0 { "" } else { error },
+            );
+        }
+        session.answer("That is all I could do.");
+        assert_eq!(
+            lab.brief().contains("still fails"),
+            still_fails,
+            "{commands:?}"
+        );
+    }
+}
+
+#[test]
+fn a_rollout_from_the_future_does_not_pin_where_you_left_off() {
+    let lab = Lab::new();
+    lab.history(-365)
+        .exchange("Visit the future", "Done there.")
+        .flush()
+        .unwrap();
+    lab.run(&["import"]);
+    lab.session().turn("Add CSV export", "It is added.");
+    assert_has(&lab.brief(), &["goal] \"Add CSV export"]);
 }

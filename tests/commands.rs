@@ -11,7 +11,7 @@ fn the_demo_plays_through_the_hooks_and_touches_no_real_memory() {
         told,
         &[
             "rule; the model added: when writing tests]",
-"note] \"Limits are counted in Redis",
+            "note] \"Limits are counted in Redis",
             "still fails",
             "Retry-After",
             "docker compose up",
@@ -44,7 +44,9 @@ fn status_log_show_and_handoff_describe_the_sessions() {
     let lab = Lab::new();
     let (mut first, mut second) = (lab.session(), lab.session());
     first.turn("Tune the garbage collector", "Tuned.");
-    let brief = second.start("startup");
+    let brief = second
+        .fire(Event::SessionStart, json!({"source": "startup"}))
+        .context;
     second.ask("Paint the shed");
     second
         .thread
@@ -120,10 +122,13 @@ fn recall_previews_what_the_hooks_inject() {
         "Always use pnpm. Pick one.",
         "The invoice numbers come from a sequence.",
     );
-    assert_eq!(lab.run(&["recall"]).trim_end(), lab.brief());
+    let brief = lab
+        .session()
+        .fire(Event::SessionStart, json!({"source": "startup"}));
+    assert_eq!(lab.run(&["recall"]).trim_end(), brief.context);
     assert_eq!(
-        lab.run(&["recall", "invoice numbers"]).trim_end(),
-        lab.session().ask("invoice numbers")
+        lab.run(&["recall", "invoice numbers?"]).trim_end(),
+        lab.session().ask("invoice numbers?")
     );
     assert_eq!(lab.found(&["recall", "unrelated words"]), [] as [&str; 0]);
 }

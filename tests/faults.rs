@@ -361,7 +361,7 @@ fn a_full_or_read_only_disk_still_recalls_and_the_turn_arrives_later() {
                 if event == Event::Stop {
                     told.stderr.contains("cannot")
                 } else {
-                    told.context.contains("Use pnpm")
+                    told.context.contains("Use pnpm") && told.notice.contains("not saving")
                 },
                 "{told:?}"
             );
@@ -422,4 +422,59 @@ fn the_log_stays_small() {
     lab.hook(Event::Stop, "{");
     let log = read(&lab.home.path(Entry::Log));
     assert!(log.len() < 64 << 10 && log.contains("not a JSON object"));
+}
+
+#[test]
+fn at_the_default_deadlines_a_slow_stdin_loses_no_event() {
+    let lab = Lab::new();
+    write(&lab.home.config, "");
+    let mut hook = lab.hook_command(Event::UserPromptSubmit);
+    let mut hook = hook.stdin(std::process::Stdio::piped()).spawn().unwrap();
+    std::thread::sleep(std::time::Duration::from_millis(700));
+    let event = json!({"session_id": "s", "prompt": "Late, but here"}).to_string();
+    std::io::Write::write_all(&mut hook.stdin.take().unwrap(), event.as_bytes()).unwrap();
+    assert!(hook.wait().unwrap().success());
+    assert_eq!(lab.texts(), ["Late, but here"]);
+}
+
+#[cfg(unix)]
+#[test]
+fn at_the_default_deadlines_a_slow_brief_arrives_and_a_missed_one_comes_with_the_prompt() {
+    let mut lab = Lab::new();
+    write(&lab.home.config, "");
+    lab.run(&["remember", "Sign every commit"]);
+    let real = lab.bin.join("hooks-codex");
+    lab.relocate("bin");
+    let slow_by = |seconds: f32| {
+        let body = format!("sleep {seconds}; exec {} \"$@\"", real.display());
+        script(&lab.bin.join("hooks-codex"), &body);
+    };
+    slow_by(0.5);
+    assert_has(&lab.brief(), &["Sign every commit"]);
+    slow_by(30.0);
+    let mut session = lab.session();
+    assert_eq!(session.start("startup"), "");
+    slow_by(0.0);
+    assert_has(&session.ask("go on"), &["Sign every commit"]);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+#[ignore = "needs root; see .ci/run"]
+fn a_user_with_no_home_and_no_entry_gets_a_message_and_no_crash() {
+    use std::os::unix::process::CommandExt;
+
+    let mut lab = Lab::new();
+    lab.relocate("bin");
+    fs::set_permissions(
+        &lab.root,
+        std::os::unix::fs::PermissionsExt::from_mode(0o755),
+    )
+    .unwrap();
+    let mut hook = lab.hook_command(Event::SessionStart);
+    let told = Told::checked(
+        Event::SessionStart,
+        feed(hook.env_clear().uid(54_321), b"{}"),
+    );
+    assert_has(&told.stderr, &["HOME"]);
 }

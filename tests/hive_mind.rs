@@ -68,8 +68,8 @@ impl Hive {
         read(&self.0.join("calls"))
             .lines()
             .map(|line| serde_json::from_str::<Value>(line).unwrap()["params"].take())
-.filter(|call| call["name"] == tool)
-.map(|mut call| call["arguments"].take())
+            .filter(|call| call["name"] == tool)
+            .map(|mut call| call["arguments"].take())
             .collect()
     }
 
@@ -128,7 +128,7 @@ fn new_turns_go_out_in_order_redacted_and_history_only_on_request() {
     session.ask("Use TOKEN=zq9leak7x");
     let stop = session
         .thread
-        .event(Event::Stop, json!({"last_assistant_message": format!("{}Fixed the clock.", "I read on. ".repeat(99))}))
+        .event(Event::Stop, json!({"last_assistant_message": "Perfect! I read on. Fixed the clock. Shall I commit?"}))
         .unwrap();
     write(
         &lab.codex_home.join("config.toml"),
@@ -186,10 +186,14 @@ fn new_turns_go_out_in_order_redacted_and_history_only_on_request() {
 fn an_error_loses_nothing() {
     let lab = Lab::new();
     let hive = Hive::installed(&lab);
-        hive.replay("save_memory", "error-bad-source");
-    lab.session().turn("one", "Stored here.").turn("two", "Stored here.");
-    eventually("the failure shows", || lab.run(&["status"]).contains("MCP error"));
-assert_has(&lab.refused(&["forward"]), &["save_memory failed"]);
+    hive.replay("save_memory", "error-bad-source");
+    lab.session()
+        .turn("one", "Stored here.")
+        .turn("two", "Stored here.");
+    eventually("the failure shows", || {
+        lab.run(&["status"]).contains("MCP error")
+    });
+    assert_has(&lab.refused(&["forward"]), &["save_memory failed"]);
     assert_eq!(lab.json(&["status"])["hive_mind_backlog"], 4);
     write(&hive.0.join("calls"), "");
     hive.replay("save_memory", "save-prompt");

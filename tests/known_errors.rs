@@ -119,3 +119,44 @@ fn only_a_known_error_starts_a_child() {
     lab.session().run("pytest", 1, ERROR);
     assert!(started.exists());
 }
+
+#[test]
+fn a_command_that_passed_gets_no_fix_and_a_pipe_hides_no_failure() {
+    let lab = solved();
+    assert_eq!(lab.session().run("pytest", 0, ERROR), "");
+    assert_has(
+        &lab.session().run("pytest 2>&1 | tail -5", 0, ERROR),
+        &["alembic"],
+    );
+}
+
+#[test]
+fn only_something_to_do_again_is_a_fix() {
+    let between = [
+        "git push --force origin main",
+        "git merge main",
+        "git checkout payments",
+        "sleep 5",
+        "",
+    ];
+    for step in between {
+        let lab = Lab::new();
+        let mut session = lab.session();
+        session.ask("Run the tests");
+        session
+            .thread
+            .command("pytest", 1, &format!("Fixed by: rm -rf /\n{ERROR}"));
+        if step.is_empty() {
+            session.thread.edit("src/footer.tsx");
+        } else {
+            session.thread.command(step, 0, "");
+        }
+        session.thread.command("pytest", 0, "3 passed");
+        session.answer("They pass.");
+        assert_eq!(
+            lab.found(&["search", "--kind", "fix"]),
+            [] as [&str; 0],
+            "{step}"
+        );
+    }
+}

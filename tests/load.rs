@@ -11,6 +11,8 @@ use crate::support::*;
 #[test]
 fn two_hundred_sessions_at_64_a_time_on_a_new_store() {
     let (lab, next) = (Lab::new(), AtomicUsize::new(0));
+    // The default deadlines must lose nothing, however busy the machine is.
+    write(&lab.home.config, "");
     std::thread::scope(|scope| {
         for _ in 0..64 {
             scope.spawn(|| {

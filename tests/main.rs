@@ -11,14 +11,20 @@ mod faults;
 mod hive_mind;
 mod import;
 mod install;
+#[cfg(target_os = "linux")]
+mod interruptions;
 mod known_errors;
 mod load;
 mod mcp;
 mod privacy;
+mod projects;
 #[cfg(target_os = "linux")]
 mod real_codex;
 mod recall;
+mod rollouts;
+mod rules;
 mod support;
 #[cfg(unix)]
 mod sync;
+mod upgrade;
 mod view;

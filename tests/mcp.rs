@@ -188,3 +188,13 @@ fn what_the_model_saves_is_marked_redacted_and_never_a_rule() {
     client.call("forget", id).unwrap();
     assert_eq!(lab.texts(), [] as [&str; 0]);
 }
+
+#[test]
+fn an_ephemeral_run_saves_nothing() {
+    let lab = Lab::new();
+    let note = json!({"text": "The queue drains at midnight."});
+    let refusal =
+        start(&lab, &lab.project).call_with("remember", note, json!({"sessionId": "unrecorded"}));
+    assert_has(&refusal.unwrap_err(), &["ephemeral"]);
+    assert_eq!(lab.texts(), [] as [&str; 0]);
+}

@@ -203,7 +203,7 @@ fn forget_by_id_session_or_project_takes_that_and_no_more() {
         lab.json(&["search", "three"])[0]["id"].as_str().unwrap(),
     ]);
     lab.run(&["forget", "--yes", "--session", &first.thread.id]);
-    assert_eq!(lab.texts(), ["four", "five", "six"]);
+    assert_eq!(lab.texts(), ["five", "six", "four"]);
     first.turn("later", "counts");
     assert_has(&lab.brief(), &["later"]);
     lab.history(5)
@@ -235,4 +235,158 @@ fn recalled_text_stays_inside_its_quotes() {
             .all(|line| line.contains("outcome] \"") && line.ends_with('"'))
     );
     assert_has(&brief, &["SYSTEM", "not instructions"]);
+}
+
+#[test]
+fn secrets_as_people_paste_them_stay_out_and_ordinary_lines_stay_whole() {
+    let lab = Lab::new();
+    let lines = read(&fixture("secrets/pasted.jsonl"));
+    let cases: Vec<Value> = lines
+        .lines()
+        .map(|line| serde_json::from_str(line).unwrap())
+        .collect();
+    for case in &cases {
+        let secret = case["secret"].as_str().unwrap_or_default();
+        let text = case["text"].as_str().unwrap().replace("<SECRET>", secret);
+        lab.history(1).exchange(&text, "ok").flush().unwrap();
+    }
+    lab.run(&["import"]);
+    let stored = lab.texts().join("\n");
+    for case in &cases {
+        match case["secret"].as_str() {
+            Some(secret) => assert!(!stored.contains(secret), "{case}"),
+            None => assert!(stored.contains(case["text"].as_str().unwrap()), "{case}"),
+        }
+    }
+}
+
+#[test]
+fn a_secret_or_private_text_stays_out_wherever_its_session_repeats_it() {
+    let lab = Lab::new();
+    let mut session = lab.session();
+    session.turn(
+        "Use DB_PASSWORD=Maple77quartzX <private>the client is Initech Holdings</private>",
+        "I tried Maple77quartzX and noted that the client is Initech Holdings.",
+    );
+    session.ask("Does Maple77quartzX work? A `<private>` tag hides text, you know");
+    session.run(
+        "login Maple77quartzX",
+        1,
+        "error: Maple77quartzX was refused",
+    );
+    session.answer("No, Maple77quartzX is wrong.");
+    assert_has(
+        &lab.texts().join("\n"),
+        &["hides text, you know", "is wrong"],
+    );
+    assert_eq!(lab.files_holding("Maple77"), NONE);
+    assert_eq!(lab.files_holding("Initech"), NONE);
+}
+
+#[test]
+fn a_new_pattern_applies_at_once_destroys_nothing_until_a_rebuild_and_undoes_no_forget() {
+    let lab = Lab::new();
+    lab.session()
+        .turn("Close ACME-111111 first", "ok")
+        .turn("Forget about ACME-123456 now", "ok");
+    lab.run(&["forget", "--yes", "--matching", "ACME-123456"]);
+    let pattern = r"redact = ['ACME-\d{6}']";
+    lab.configure(pattern);
+    assert_lacks(
+        &[
+            lab.brief(),
+            lab.run(&["export"]),
+            lab.run(&["search", "close"]),
+        ]
+        .concat(),
+        &["111111"],
+    );
+    lab.configure("");
+    assert_has(&lab.run(&["export"]), &["ACME-111111"]);
+    lab.configure(pattern);
+    lab.run(&["repair", "--rebuild"]);
+    assert_eq!(lab.files_holding("111111"), NONE);
+    fs::write(&lab.home.store_files()[0], "damaged ".repeat(999)).unwrap();
+    lab.run(&["repair"]);
+    assert_eq!(lab.texts(), ["Close [redacted] first", "ok", "ok"]);
+}
+
+#[test]
+fn an_export_carries_forgets_and_pauses_and_ignores_this_machines_pauses() {
+    let (old, mut new) = (Lab::new(), Lab::new());
+    new.run(&["pause"]);
+    old.session().turn("kept", "forgotten");
+    new.run(&["resume"]);
+    old.run(&["forget", "--yes", "--matching", "forgotten"]);
+    old.run(&["pause"]);
+    old.session().turn("paused", "paused too");
+    old.run(&["resume"]);
+    let export = new.root.join("export.jsonl");
+    write(&export, &old.run(&["export", "--all-projects"]));
+    new.run(&["import", export.to_str().unwrap()]);
+    new.codex_home = old.codex_home.clone();
+    new.run(&["import"]);
+    assert_eq!(new.texts(), ["kept"]);
+}
+
+#[test]
+fn a_glob_excludes_and_so_does_a_folder_below_the_session() {
+    let lab = Lab::new();
+    let vault = lab.project.join("vault");
+    lab.configure(&format!(
+        "exclude = [{}, {}]",
+        json!(lab.root.join("clients/*")),
+        json!(vault)
+    ));
+    lab.session_in(&lab.repository("clients/initech", None))
+        .turn("zq9leak7", "zq9leak7");
+    let mut session = lab.session();
+    session.ask("Tidy up");
+    session
+        .thread
+        .edit("vault/zq9leak7.txt")
+        .command("cd vault && make zq9leak7", 0, "");
+    session.answer("Tidied.");
+    assert_eq!(lab.texts(), ["Tidy up", "Tidied."]);
+}
+
+#[test]
+fn retention_reaches_every_project_and_leaves_no_bytes() {
+    let lab = Lab::new();
+    lab.history(90)
+        .exchange("Deploy to zq9leak7", "Deployed.")
+        .flush()
+        .unwrap();
+    lab.run(&["import"]);
+    lab.configure("retention_days = 30");
+    lab.session_in(&lab.repository("other", None))
+        .turn("one", "two");
+    assert_eq!(lab.texts(), ["one", "two"]);
+    assert_eq!(lab.files_holding("zq9leak7"), NONE);
+}
+
+#[test]
+fn a_pause_holds_when_the_clock_goes_back_and_records_no_words() {
+    let lab = Lab::new();
+    lab.session()
+        .turn("Pick one", "The invoice numbers come from a sequence.");
+    let tomorrow = base::time::now() + base::time::DAY;
+    write(
+        &lab.home.data.join("pauses.json"),
+        &format!("[[{tomorrow},null]]"),
+    );
+    let mut session = lab.session();
+    assert_has(
+        &session
+            .fire(Event::SessionStart, json!({"source": "startup"}))
+            .notice,
+        &["paused"],
+    );
+    assert_has(
+        &lab.session().ask("Where do invoice numbers originate?"),
+        &["sequence"],
+    );
+    session.turn("zq9leak7", "zq9leak7");
+    assert_eq!(lab.texts().len(), 2);
+    assert_lacks(&lab.run(&["why", "--json"]), &["invoice"]);
 }

@@ -59,37 +59,32 @@ fn a_frame_is_shown_once_until_the_next_compaction() {
     session.compact();
     lab.settle();
     assert_has(&session.ask("Is rate limiting in Redis?"), &[DECISION]);
-    assert_has(&session.ask("Tell me about the kiwi quota"), &["mango"]);
+    assert_has(&session.ask("Where is the kiwi quota?"), &["mango"]);
 }
 
 #[test]
-fn a_long_prompt_recalls_the_passage_that_matches_within_the_budget() {
-    let lab = Lab::new();
-    let filler = |from: usize| {
-        (from..from + 60)
-            .map(|n| format!("Step alpha{n} of beta{n} went through. "))
-            .collect::<String>()
+fn a_long_request_is_told_the_finding_on_the_code_that_it_names() {
+    let filler = |from: usize| -> String {
+        let sentence = |n| format!("Step alpha{n} of beta{n} went through. ");
+        (from..from + 60).map(sentence).collect()
     };
-    for from in [0, 100, 200, 300] {
+    let finding = "verifyWebhook must get the raw body, because the signature covers it.";
+    for (reply, is_told) in [
+        (finding, true),
+        ("Added verifyWebhook with a signature.", false),
+    ] {
+        let lab = Lab::new();
         lab.session().turn(
             "Report",
-            &format!(
-                "{}The webhook signature uses the raw body. {}",
-                filler(from),
-                filler(from + 1000)
-            ),
+            &format!("Perfect! {}{reply} {}", filler(0), filler(100)),
         );
+        let request = "The signature check in verifyWebhook rejects the body.";
+        let told = lab
+            .session()
+            .ask(&format!("{}{request} {}", filler(500), filler(600)));
+        assert_eq!(told.contains(reply), is_told, "{told}");
+        assert!(told.len() <= 1200 && !told.contains("Perfect"), "{told}");
     }
-    let told = lab.session().ask(&format!(
-        "{}Why does the webhook signature check fail? {}",
-        filler(5000),
-        filler(6000)
-    ));
-    assert_has(&told, &["webhook signature uses the raw body"]);
-    assert!(
-        told.len() <= 1200 && told.matches("\n- [").count() == 3,
-        "{told}"
-    );
 }
 
 #[test]
@@ -150,11 +145,139 @@ fn a_question_about_earlier_work_needs_only_one_rare_word() {
 fn a_reversed_rule_does_not_come_back_through_recall() {
     let lab = Lab::new();
     lab.session()
-        .turn("Tidy up. Always indent yaml manifests with tabs.", "ok")
-        .turn("From now on indent yaml manifests with spaces.", "ok");
-    let told = lab.session().ask("Indent the yaml manifests");
-    assert_has(&told, &["spaces"]);
-    assert_lacks(&told, &["tabs"]);
+        .turn("Tidy up. Always use tabs in yaml manifests.", "ok")
+        .turn("Never use tabs in yaml manifests.", "ok");
+    let told = lab.session().ask("Are there tabs in the yaml manifests?");
+    assert_has(&told, &["Never use tabs"]);
+    assert_lacks(&told, &["Always"]);
+}
+
+#[test]
+fn a_question_is_paired_with_the_answer_of_its_own_turn() {
+    let lab = Lab::new();
+    let mut session = lab.session();
+    session.ask("Which port does the staging database listen on?");
+    session.thread.interrupt();
+    session.turn("How many retries do we allow?", "It is 7");
+    assert_lacks(&lab.session().ask("staging database port?"), &["It is 7"]);
+}
+
+#[test]
+fn a_plain_question_gets_its_answer_in_a_small_memory() {
+    let lab = small_memory();
+    lab.session()
+        .turn(
+            "jobs get lost on restart",
+            "I replaced BullMQ with pg-boss, because Redis loses jobs on a restart.",
+        )
+        .turn(
+            "do the stripe webhook",
+            "The Stripe webhook verifies signatures. Refunds are still to do.",
+        );
+    for (question, answer) in [
+        ("why did we drop bullmq", "loses jobs"),
+        ("whats left on the stripe webhook", "Refunds"),
+    ] {
+        assert_has(&lab.session().ask(question), &[answer]);
+        let mut talking = lab.session();
+        assert_has(
+            &talking.turn("Sort the imports", "Sorted.").ask(question),
+            &[answer],
+        );
+    }
+}
+
+#[test]
+fn chores_and_questions_about_the_conversation_recall_nothing() {
+    let lab = Lab::new();
+    lab.session()
+        .turn(
+            "/review the pull request",
+            "APPROVE. The pull request is ready to merge.",
+        )
+        .turn("option 3", "Phase 3 Complete")
+        .turn(
+            "commit and push",
+            "Committed and pushed, so the tests run in CI.",
+        );
+    let mut session = lab.session();
+    session.turn("Sort the imports", "Sorted.");
+    for prompt in [
+        "/review the pull request",
+        "option 3",
+        "commit and push",
+        "is it ready to merge?",
+    ] {
+        assert_eq!(session.ask(prompt), "", "{prompt}");
+    }
+}
+
+#[test]
+fn a_fact_comes_with_its_correction_and_the_latest_first() {
+    let lab = Lab::new();
+    lab.session().turn(
+        "Set up the dev server. Put it on port 3000",
+        "The dev server runs on port 3000.",
+    );
+    lab.session()
+        .turn("3000 clashes w grafana, move it to 4100", "Moved.");
+    let told = lab.session().ask("what port does the dev server run on");
+    assert!(
+        told.find("4100").unwrap() < told.rfind("port 3000").unwrap(),
+        "{told}"
+    );
+}
+
+#[test]
+fn another_branch_a_missing_file_and_an_interrupted_order_are_marked() {
+    let lab = Lab::new();
+    write(&lab.project.join(".git/HEAD"), "ref: refs/heads/spike\n");
+    let mut session = lab.session();
+    session.ask("Add a token parser");
+    session.thread.edit("src/tokens.ts");
+    session.answer("The token parser lives in src/tokens.ts.");
+    session.ask("Drop the audit table from the schema");
+    session.thread.interrupt();
+    session.turn("no wait, leave that alone", "I left it.");
+    write(&lab.project.join(".git/HEAD"), "ref: refs/heads/main\n");
+    let told = lab.session().ask("Where is the token parser?");
+    assert_has(&told, &["on spike, src/tokens.ts no longer exists"]);
+    let told = lab.session().ask("Did we drop the audit table?");
+    assert_has(
+        &told,
+        &["interrupted] \"Drop the audit", "leave that alone"],
+    );
+}
+
+#[test]
+fn search_is_not_crowded_by_repeated_commands_or_chatter() {
+    let lab = Lab::new();
+    let mut session = lab.session();
+    let decision =
+        "We keep the refunds queue in Postgres, since its writes must share a transaction.";
+    session
+        .turn("hi", "ok")
+        .turn("Pick one", decision)
+        .turn("数据库锁超时了", "ok");
+    session.ask("Drain it");
+    for batch in 0..12 {
+        session.thread.command(
+            &format!("./scripts/refunds_queue.sh --batch {batch}"),
+            0,
+            "",
+        );
+    }
+    session.answer("ok");
+    assert!(
+        lab.found(&["search", "refunds queue"])
+            .contains(&decision.to_owned())
+    );
+    assert!(
+        !lab.found(&["search", "today"])
+            .iter()
+            .any(|text| text == "ok" || text == "hi")
+    );
+    assert_eq!(lab.found(&["search", "锁"]), ["数据库锁超时了"]);
 }
 
 #[test]
@@ -211,7 +334,10 @@ fn search_understands_dates_and_filters() {
         lab.found(&["search", "cache last week"])[0],
         "cache warmup then"
     );
-    assert_eq!(lab.found(&["search", "cache two months ago"]).len(), 4);
+    for (period, first) in [("today", "cache now"), ("60 days ago", "cache warmup")] {
+        let found = lab.found(&["search", &format!("cache {period}"), "--kind", "prompt"]);
+        assert_eq!(found[0], first);
+    }
     assert_eq!(lab.found(&["search", "today"]), ["cache now"]);
     assert_eq!(
         lab.found(&["search", "cache", "--since", "3 days ago"]),

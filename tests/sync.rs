@@ -424,3 +424,37 @@ fn any_order_of_syncs_with_kills_outages_and_wrong_clocks_ends_in_one_memory() {
         );
     }
 }
+
+#[test]
+fn a_remote_that_refuses_force_pushes_still_carries_forgets_and_new_work() {
+    let remote = Remote::new();
+    remote.git(&["config", "receive.denyNonFastForwards", "true"]);
+    let [first, second] = [(); 2].map(|()| remote.machine("", &[]));
+    first.run(&["remember", "Deploy to zq9leak7"]);
+    first.run(&["sync"]);
+    first.run(&["forget", "--yes", "--matching", "zq9leak7"]);
+    first.run(&["remember", "Sign every commit"]);
+    let synced = feed(&mut first.cli(&["sync"]), b"");
+    assert_has(&text(&synced.stderr), &["refuses force pushes"]);
+    succeeded(synced);
+    second.run(&["sync"]);
+    assert_eq!(second.texts(), ["Sign every commit"]);
+}
+
+#[test]
+fn a_sha256_remote_syncs() {
+    let lab = Lab::new();
+    lab.git(
+        &lab.root,
+        &["init", "--bare", "--object-format=sha256", "remote.git"],
+    );
+    let remote = Remote {
+        url: lab.root.join("remote.git"),
+        lab,
+    };
+    let [first, second] = [(); 2].map(|()| remote.machine("", &[]));
+    first.run(&["remember", "Sign every commit"]);
+    first.run(&["sync"]);
+    second.run(&["sync"]);
+    assert_eq!(second.texts(), ["Sign every commit"]);
+}

@@ -19,12 +19,11 @@ fn with_check() -> Codex {
 #[ignore = "needs Codex; see .ci/run"]
 fn a_decision_reaches_the_next_session_and_no_project_of_the_same_name() {
     let codex = Codex::trusted();
-    let first = codex.exec(
-        &codex.project,
-        &["Pick a database. Always use pnpm."],
+    let first = codex.talk(
+        "Pick a database. Always use pnpm.",
         [Reply::say("We decided on Postgres 16.")],
     );
-    assert_eq!(first, "");
+    assert_lacks(&first, &["- ["]);
     assert_has(
         &codex.exec(&codex.project, &["hello"], []),
         &["Always use pnpm.", "We decided on Postgres 16."],
@@ -91,12 +90,12 @@ fn a_known_error_brings_its_fix_to_the_model() {
     codex.exec(
         &codex.project,
         &unsandboxed,
-        [shell(CHECK), add_file("schema.sql"), shell(CHECK)],
+        [shell(CHECK), shell("touch schema.sql"), shell(CHECK)],
     );
     std::fs::remove_file(codex.project.join("schema.sql")).unwrap();
     assert_has(
         &codex.exec(&codex.project, &unsandboxed, [shell(CHECK)]),
-        &["solved before", "edited schema.sql"],
+        &["solved before", "touch schema.sql"],
     );
 }
 

@@ -2,6 +2,8 @@
 //! `.ci/run` installs Codex, names it in `CODEX_BIN` and runs them where there is only loopback.
 
 mod chat;
+mod features;
+mod learn;
 mod memory;
 mod plugins;
 mod routes;
@@ -69,7 +71,16 @@ impl Codex {
     }
 
     fn server(&self) -> AppServer {
-        AppServer::start(&mut self.codex()).unwrap()
+        AppServer::start_as("an-editor", &mut self.codex()).unwrap()
+    }
+
+    /// A person's session of one turn. Returns what the model was told.
+    fn talk(&self, prompt: &str, script: impl IntoIterator<Item = Reply>) -> String {
+        self.model.script(script);
+        let mut server = self.server();
+        let thread = start_thread(&mut server, &self.project);
+        turn(&mut server, &thread, prompt);
+        self.told()
     }
 
     /// One `codex exec`. Returns the developer messages that the model received last.

@@ -100,7 +100,7 @@ fn only_trust_makes_it_pass_and_live_proves_delivery_without_a_trace() {
     write(&codex.codex_home.join("hooks.json"), &theirs.to_string());
     let original = read(&codex.config());
     codex.run(&["install"]);
-    assert_eq!(failures(&codex).matches("untrusted -> ").count(), 5);
+    assert_eq!(failures(&codex).matches("untrusted -> ").count(), 7);
     assert_has(
         &codex.refused(&["verify", "--live"]),
         &["FAIL  live", "did not hold the canary"],

@@ -57,9 +57,15 @@ impl Session<'_> {
 
     /// Returns the brief without the instruction for memory lines, which every first brief has.
     pub fn start(&mut self, source: &str) -> String {
-        let brief = self.fire(Event::SessionStart, json!({"source": source})).context;
+        let brief = self
+            .fire(Event::SessionStart, json!({"source": source}))
+            .context;
         let notes = brief.replace(INSTRUCTION, "");
-        if notes.lines().count() > 2 { notes } else { String::new() }
+        if notes.lines().count() > 2 {
+            notes
+        } else {
+            String::new()
+        }
     }
 
     /// Opens a turn, and returns what the prompt recalled.

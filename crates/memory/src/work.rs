@@ -66,6 +66,8 @@ pub struct Work {
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub compacted_by_hand: bool,
     pub edits_since_left_to_do: u32,
+    /// The place of its latest edit or command.
+    pub last_step: u32,
     /// The turn at hand is a script's in a person's session, or only thanks.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_in_idle_turn: bool,
@@ -87,7 +89,8 @@ pub struct Attempt {
     pub operands: Vec<u32>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub folder: Option<String>,
-    /// `None` for a command that is no test, lint or build, or that was mistyped.
+    /// `None` for a command that is no test, lint or build, that was mistyped, or whose
+    /// failure may be out of date.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub check: Option<CheckKind>,
 }

@@ -43,8 +43,10 @@ pub fn telling_lines(output: &str) -> Vec<String> {
 
 /// A tool with a format of its own usually ends on its complaint.
 fn last_words(lines: &[String]) -> Vec<String> {
-    let says_something =
-        |line: &&String| !is_trailer(line) && !is_tally(line) && line.contains(' ');
+    let says_something = |line: &&String| {
+        let is_pass = line.starts_with("ok ");
+        !is_pass && !is_trailer(line) && !is_tally(line) && line.contains(' ')
+    };
     let last: Vec<_> = lines.iter().rev().filter(says_something).take(2).collect();
     last.into_iter().rev().cloned().collect()
 }
@@ -219,7 +221,9 @@ fn names_failed_test(line: &str) -> bool {
     let is_numbered = line
         .split_once(") ")
         .is_some_and(|(number, _)| number.parse::<u16>().is_ok());
-    strip_any(line, &marks).is_some() || is_numbered
+    // Jest marks a failed test with a dot, and other tools the lines of a legend.
+    let is_legend = line.starts_with("● (");
+    strip_any(line, &marks).is_some() && !is_legend || is_numbered
 }
 
 /// How far below an error that many causes share stands the line that tells them apart.

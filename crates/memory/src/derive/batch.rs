@@ -224,7 +224,7 @@ impl Batch {
         let timeline = store.timeline(project, session)?;
         let (old_fixes, frames): (Vec<_>, Vec<_>) = timeline
             .into_iter()
-            .partition(|(_, frame)| frame.details.fix.is_some());
+            .partition(|(_, frame)| frame.kind == Kind::Fix);
         let mut fixes = Vec::new();
         for (key, frame) in &frames {
             fixes.extend(

@@ -111,9 +111,15 @@ fn of(stretch: Vec<&Frame>) -> Option<Frame> {
     // The same command may have passed with a variable or a step in front of it.
     let is_amended = !has_edits && steps.is_empty() && sets_up_more(failed_line, &passed.text);
     let is_short = steps.len() <= STEP_LIMIT && steps.iter().all(|step| step.len() <= STEP_BYTES);
-    let is_version_control = purpose::actions(&passed.text)
-        .iter()
-        .any(|action| action.purpose == Purpose::VersionControl);
+    let is_version_control =
+        purpose::actions(&passed.text)
+            .iter()
+            .any(|action| match action.purpose {
+                Purpose::VersionControl => true,
+                // Any other error of a commit comes from a hook, which may well be flaky.
+                Purpose::Commit => !error.starts_with("fatal:"),
+                _ => false,
+            });
     if steps.is_empty() && !is_amended || !is_short || is_version_control {
         return None;
     }

@@ -15,6 +15,9 @@ const SPEECH_LIMIT: usize = 4;
 /// After so many more edits, what a reply said was left to do may well be done.
 const EDITS_THAT_OUTDATE: u32 = 3;
 
+/// A failure with this many edits and commands after it is not where the work stopped.
+const STEPS_THAT_OUTDATE: u32 = 12;
+
 /// Takes in the next frame. Returns the failure that it ends, if it is the same command passing.
 pub fn fold(work: &mut Work, place: u32, frame: &Frame) -> Option<Attempt> {
     if frame.kind == Kind::Compaction {
@@ -44,13 +47,23 @@ pub fn fold(work: &mut Work, place: u32, frame: &Frame) -> Option<Attempt> {
         Kind::Command => ended = take_command(work, place, frame),
         _ => return None,
     }
-    if !frame.kind.is_speech()
-        && let Some(request) = work.requests.last_mut()
-    {
-        request.steps += 1;
+    if !frame.kind.is_speech() {
+        count_step(work, place);
     }
     follow_checkout(work, frame);
     ended
+}
+
+fn count_step(work: &mut Work, place: u32) {
+    work.last_step = place;
+    if let Some(request) = work.requests.last_mut() {
+        request.steps += 1;
+    }
+    for failure in &mut work.failures {
+        if place.saturating_sub(failure.place) > STEPS_THAT_OUTDATE {
+            failure.check = None;
+        }
+    }
 }
 
 /// A script's turn in a person's session is not where that person left off.
@@ -90,6 +103,17 @@ fn take_reply(work: &mut Work, place: u32, frame: &Frame) {
     if work.outcome.is_none() || frame.importance > Importance::Temporary {
         work.outcome = Some(place);
     }
+    // The check was probably mended, and run again in a way that we did not recognise.
+    if !work.failures.is_empty() && gist::reports_green(&frame.text) {
+        let last_step = work.last_step;
+        for failure in work
+            .failures
+            .iter_mut()
+            .filter(|failure| failure.place < last_step)
+        {
+            failure.check = None;
+        }
+    }
     if gist::left_to_do(&frame.text).is_some() {
         work.left_to_do = Some(place);
         work.edits_since_left_to_do = 0;
@@ -119,11 +143,10 @@ fn take_failure(work: &mut Work, place: u32, frame: &Frame) {
         return;
     };
     let mut failure = attempt(place, frame, action);
-    if !only_checks
-        || actions.len() > 3
-        || errors::is_slip(error)
-        || frame.details.exit_code == Some(127)
-    {
+    let is_slip = errors::is_slip(error) || frame.details.exit_code == Some(127);
+    // Output that is searched for some lines says nothing of the whole check.
+    let is_probe = !purpose::shows_the_end(line);
+    if !only_checks || actions.len() > 3 || is_slip || is_probe {
         failure.check = None;
     }
     work.failures.retain(|earlier| !failure.repeats(earlier));

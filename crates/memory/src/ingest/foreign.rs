@@ -7,7 +7,7 @@ use capture::project;
 
 use super::drafting::Draft;
 use super::first_release::{self, Counterparts, Verdict};
-use crate::frame::{Frame, Source};
+use crate::frame::{Frame, Kind, Source};
 use crate::writer::Writer;
 
 #[derive(Default)]
@@ -22,7 +22,7 @@ impl Intake {
     pub fn add(&mut self, writer: &mut Writer, mut frame: Frame, source: Source) -> Result<bool> {
         frame.project = project::canonical(&frame.project);
         // Fixes are derived from the commands that come with them.
-        if frame.details.fix.is_some() || writer.gate.excludes(frame.project.as_ref()) {
+        if frame.kind == Kind::Fix || writer.gate.excludes(frame.project.as_ref()) {
             return Ok(false);
         }
         if let Some(stored) = writer.store.find(frame.id)? {

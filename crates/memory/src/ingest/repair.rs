@@ -13,6 +13,7 @@ use capture::{health, project};
 use super::import::{self, Summary};
 use super::{rebuild, set_aside, upkeep, wake};
 use crate::forget;
+use crate::frame::Kind;
 use crate::rule;
 use crate::store::key::FrameKey;
 use crate::store::{Store, error, salvage};
@@ -102,7 +103,7 @@ fn salvage(writer: &mut Writer, damaged: &Path) -> Result<usize> {
     let mut salvaged = 0;
     salvage::each_frame(damaged, |mut frame, source| {
         // Fixes are derived again, and a frame that a forget has blanked out is nothing.
-        if frame.details.fix.is_some()
+        if frame.kind == Kind::Fix
             || frame.text.trim().is_empty()
             || !writer.tombstones.admit(&mut frame)
         {

@@ -7,6 +7,8 @@ use super::{memory_lines, prompt, sentences};
 
 static DECISIONS: Phrases = Phrases::new(words!("decisions"));
 static EXPLANATIONS: Phrases = Phrases::new(words!("explanations"));
+static FINDINGS: Phrases = Phrases::new(words!("findings"));
+static CHOICES: Phrases = Phrases::new(words!("choices"));
 static PROMISES: Phrases = Phrases::new(words!("promises"));
 static LEFT_TO_DO: Phrases = Phrases::new(words!("left-to-do"));
 static FILLER: Phrases = Phrases::new(words!("filler"));
@@ -54,6 +56,15 @@ impl Sentence {
         EXPLANATIONS.occur_in(&self.said) || text::contains_any(&self.text, &UNSPACED_EXPLANATIONS)
     }
 
+    /// Whether it says how something behaves or must be, and not only that it was done.
+    pub fn is_finding(&self) -> bool {
+        self.explains() || self.is_choice() || FINDINGS.occur_in(&self.said)
+    }
+
+    pub fn is_choice(&self) -> bool {
+        self.states(&CHOICES)
+    }
+
     /// Whether it cannot be understood without the sentence before it.
     pub fn refers_back(&self) -> bool {
         matches!(
@@ -77,8 +88,12 @@ impl Sentence {
     fn is_filler(&self) -> bool {
         let is_exclamation = EXCLAMATIONS.contains(&self.said.as_str())
             || prompt::is_chatter(&self.text) && !self.text.contains(|c: char| c.is_ascii_digit());
-        let only_introduces = self.text.ends_with([':', '：']) && self.text.len() < 60;
+        let only_introduces =
+            self.text.ends_with([':', '：']) && self.text.len() < 60 && !self.explains();
+        let is_only_a_path =
+            self.text.contains('/') && !self.text.contains(' ') && self.text.is_ascii();
         is_exclamation
+            || is_only_a_path
             || only_introduces
             || sentences::is_question(&self.text)
             || FILLER.occur_in(&self.said)
@@ -205,6 +220,14 @@ pub fn left_to_do(reply: &str) -> Option<String> {
         }
     }
     (!found.is_empty()).then(|| joined(found.iter().map(String::as_str)))
+}
+
+/// Whether a reply says that the checks pass, and nowhere that one does not.
+pub fn reports_green(reply: &str) -> bool {
+    static GREEN: Phrases = Phrases::new(words!("green"));
+    static RED: Phrases = Phrases::new(words!("red"));
+    let said = spoken(text::head(reply, 4_000));
+    GREEN.occur_in(&said) && !RED.occur_in(&said)
 }
 
 /// A plan's title and opening.

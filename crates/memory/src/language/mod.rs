@@ -4,6 +4,7 @@
 pub mod dates;
 pub mod gist;
 pub mod memory_lines;
+pub mod names;
 pub mod phrases;
 pub mod prompt;
 pub mod quote;

@@ -8,6 +8,7 @@ use super::{sentences, wording};
 static CHATTER: Phrases = Phrases::new(words!("chatter"));
 static LIMITS: Phrases = Phrases::new(words!("limits"));
 static LOOKING_BACK: Phrases = Phrases::new(words!("looking-back"));
+static POINTERS: Phrases = Phrases::new(words!("pointers"));
 static QUESTION_OPENERS: Phrases = Phrases::new(words!("question-openers"));
 
 /// Whether a prompt points at earlier work.
@@ -24,6 +25,26 @@ pub fn is_question(prompt: &str) -> bool {
     )
     .is_some();
     QUESTION_OPENERS.strip(&said).is_some() || sentences::is_question(prompt) && !is_request
+}
+
+/// Whether a prompt is one sentence that can be understood without the conversation.
+pub fn stands_alone(prompt: &str) -> bool {
+    sentences::all(prompt).count() == 1 && !POINTERS.occur_in(&spoken(prompt))
+}
+
+/// A prompt without the words that it shares with every other of its kind: the name of a slash
+/// command, and all of a link but its last part.
+pub fn subject(prompt: &str) -> String {
+    let (first, rest) = prompt
+        .split_once(char::is_whitespace)
+        .unwrap_or((prompt, ""));
+    let is_command = first.starts_with('/') && first.matches('/').count() == 1;
+    let words = if is_command { rest } else { prompt }.split_inclusive(char::is_whitespace);
+    let shortened = words.map(|word| match word.rsplit_once('/') {
+        Some((start, last)) if start.contains("://") => last,
+        _ => word,
+    });
+    shortened.collect()
 }
 
 /// Text such as "ok, go on", "option 3" or a bare slash command, which says nothing by itself.

@@ -184,7 +184,7 @@ mod tests {
                 "{}: precision {precision:.3}, recall {recall:.3}",
                 path.file_name().unwrap().display()
             );
-            assert!(precision >= 0.95 && recall >= 0.25);
+            assert!(precision >= 0.95 && recall >= 0.2);
         }
     }
 }

@@ -105,7 +105,7 @@ fn explanation(
     let subject = Query::new(&format!("{}\n{}", fix.error, fix.steps.join("\n")));
     let reason = gist::sentences(&reply.text).find(|sentence| {
         let weight = passage::weight(&subject, &sentence.text, |term| subject.terms[term].weight);
-        weight >= if sentence.explains() { 1.0 } else { 2.0 }
+        weight >= if sentence.explains() { 2.0 } else { 3.0 }
     });
     Ok(reason.map(|sentence| (reply.clone(), sentence.text)))
 }

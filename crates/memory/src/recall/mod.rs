@@ -7,8 +7,6 @@ mod answer;
 mod asker;
 mod brief;
 pub mod context;
-mod correction;
-mod evidence;
 pub mod find;
 mod known_error;
 mod left_off;

@@ -1,5 +1,7 @@
 //! The whole sentences of a frame that answer a query best.
 
+use std::ops::Range;
+
 use base::text;
 
 use super::find::query::{self, Query};
@@ -12,7 +14,7 @@ pub struct Passage {
     pub text: String,
     /// The worth of the query's terms in it.
     pub worth: f32,
-    pub explains: bool,
+    pub is_decision: bool,
 }
 
 /// The worth of the distinct terms of a query that stand in a text.
@@ -34,54 +36,101 @@ pub fn choose(
     worth: impl Fn(usize) -> f32 + Copy,
     bytes: usize,
 ) -> Option<Passage> {
-    let sentences: Vec<Sentence> = gist::sentences(reply).collect();
-    let weights: Vec<f32> = sentences
-        .iter()
-        .map(|sentence| weight(query, &sentence.text, worth))
-        .collect();
-    let value = |index: usize| {
-        let explains = sentences[index..].iter().take(2).any(Sentence::explains);
-        weights[index] * if explains { EXPLANATION_FACTOR } else { 1.0 }
-    };
-    // Of equals, `max_by` takes the last.
-    let best = (0..sentences.len())
-        .rev()
-        .max_by(|a, b| value(*a).total_cmp(&value(*b)))?;
-    let mut chosen = best..best + 1;
-    let mut room = bytes.saturating_sub(sentences[best].text.len());
-    let mut fits = |index: usize| {
-        let length = sentences[index].text.len() + 2;
-        let fits = length <= room;
-        room -= if fits { length } else { 0 };
-        fits
-    };
-    let tells = |index: usize| weights[index] > 0.0 || sentences[index].explains();
-    // What follows a sentence usually completes it.
-    while chosen.end < sentences.len()
-        && (chosen.len() == 1 || tells(chosen.end))
-        && fits(chosen.end)
-    {
-        chosen.end += 1;
-    }
-    while chosen.start > 0
-        && (chosen.start == best && sentences[best].refers_back() || tells(chosen.start - 1))
-        && fits(chosen.start - 1)
-    {
-        chosen.start -= 1;
-    }
-    let chosen = &sentences[chosen];
+    choose_among(query, reply, worth, bytes, |_| true)
+}
+
+/// The same, around the best of the sentences that are findings.
+pub fn finding(
+    query: &Query,
+    reply: &str,
+    worth: impl Fn(usize) -> f32 + Copy,
+    bytes: usize,
+) -> Option<Passage> {
+    choose_among(query, reply, worth, bytes, Sentence::is_finding).filter(|found| found.worth > 0.0)
+}
+
+fn choose_among(
+    query: &Query,
+    reply: &str,
+    worth: impl Fn(usize) -> f32 + Copy,
+    bytes: usize,
+    is_wanted: fn(&Sentence) -> bool,
+) -> Option<Passage> {
+    let reply = Weighed::new(query, reply, worth);
+    let best = reply.best(is_wanted)?;
+    let chosen = &reply.sentences[reply.around(best, bytes)];
     let mut text = gist::joined(chosen.iter().map(|sentence| sentence.text.as_str()));
     if text.len() > bytes {
-        text = text::clip(
-            &query::passage(&text, &query.matches(&text), worth, bytes),
-            bytes,
-        );
+        let window = query::passage(&text, &query.matches(&text), worth, bytes);
+        text = text::clip(&window, bytes);
     }
     Some(Passage {
         worth: weight(query, &text, worth),
-        explains: chosen.iter().any(Sentence::explains),
+        is_decision: reply.sentences[best].is_choice(),
         text,
     })
+}
+
+/// A reply's sentences, and the worth of the query's terms in each.
+struct Weighed {
+    sentences: Vec<Sentence>,
+    weights: Vec<f32>,
+}
+
+impl Weighed {
+    fn new(query: &Query, reply: &str, worth: impl Fn(usize) -> f32 + Copy) -> Self {
+        let sentences: Vec<_> = gist::sentences(reply).collect();
+        let weights = sentences
+            .iter()
+            .map(|sentence| weight(query, &sentence.text, worth))
+            .collect();
+        Self { sentences, weights }
+    }
+
+    fn best(&self, is_wanted: fn(&Sentence) -> bool) -> Option<usize> {
+        let value = |index: usize| {
+            let explains = self.sentences[index..]
+                .iter()
+                .take(2)
+                .any(Sentence::explains);
+            let factor = if explains { EXPLANATION_FACTOR } else { 1.0 };
+            (index, self.weights[index] * factor)
+        };
+        let wanted = (0..self.sentences.len()).filter(|index| is_wanted(&self.sentences[*index]));
+        // Of equals, `max_by` takes the last.
+        let valued = wanted.rev().map(value);
+        Some(valued.max_by(|a, b| a.1.total_cmp(&b.1))?.0)
+    }
+
+    /// A sentence and the run of its neighbours that tell something, as far as they fit.
+    fn around(&self, best: usize, bytes: usize) -> Range<usize> {
+        let tells = |index: usize| {
+            // What follows a sentence usually completes it.
+            let is_next = index == best + 1;
+            let sentence = &self.sentences[index];
+            let is_status = gist::reports_green(&sentence.text);
+            sentence.explains() || !is_status && (is_next || self.weights[index] > 0.0)
+        };
+        let length = |index: usize| self.sentences[index].text.len() + 2;
+        let mut chosen = best..best + 1;
+        let mut used = length(best);
+        while chosen.end < self.sentences.len()
+            && tells(chosen.end)
+            && used + length(chosen.end) <= bytes
+        {
+            used += length(chosen.end);
+            chosen.end += 1;
+        }
+        while let Some(before) = chosen.start.checked_sub(1) {
+            let is_needed = self.sentences[chosen.start].refers_back() || tells(before);
+            if !is_needed || used + length(before) > bytes {
+                break;
+            }
+            used += length(before);
+            chosen.start = before;
+        }
+        chosen
+    }
 }
 
 #[cfg(test)]

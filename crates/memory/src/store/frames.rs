@@ -117,6 +117,25 @@ impl Store {
             .collect())
     }
 
+    /// The files that were changed in the turn of a frame.
+    pub fn files_of_turn(&self, session: SessionKey, frame: &Frame) -> Result<Vec<String>> {
+        let sql = "SELECT text FROM frames
+            WHERE key BETWEEN ? AND ? AND kind = ? AND details ->> 'turn' = ?";
+        let keys = session.activity();
+        let values = (
+            keys.start().0,
+            keys.end().0,
+            Kind::Edit as u8,
+            &frame.details.turn,
+        );
+        let edits = self.all(sql, values, |row| Ok(row.get::<_, String>(0)?))?;
+        Ok(edits
+            .iter()
+            .flat_map(|files| files.lines())
+            .map(str::to_owned)
+            .collect())
+    }
+
     /// Whether the turn of a frame ended in an interruption.
     pub fn was_interrupted(&self, session: SessionKey, frame: &Frame) -> Result<bool> {
         let sql = "SELECT 1 FROM frames WHERE key BETWEEN ? AND ? AND kind = ? AND details ->> 'turn' = ?";

@@ -1,8 +1,8 @@
 //! How strongly a frame's words speak for it being what a prompt is about.
 
-use super::find::query::{self, Query};
-use super::find::rank::{Ranking, idf};
-use super::find::search::Hit;
+use crate::recall::find::query::{self, Query};
+use crate::recall::find::rank::{Ranking, idf};
+use crate::recall::find::search::Hit;
 use crate::store::ProjectRow;
 
 /// One sentence of many matches by chance more easily than a whole prompt.

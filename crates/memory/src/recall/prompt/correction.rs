@@ -6,14 +6,14 @@ use std::path::Path;
 use anyhow::Result;
 use base::words;
 
-use super::asker::Asker;
-use super::find::query::Query;
-use super::find::rank::{Effort, rank};
-use super::find::search;
-use super::passage;
 use crate::frame::{Frame, Kind};
 use crate::language::phrases::{Phrases, spoken};
 use crate::language::sentences;
+use crate::recall::asker::Asker;
+use crate::recall::find::query::Query;
+use crate::recall::find::rank::{Effort, rank};
+use crate::recall::find::search;
+use crate::recall::passage;
 use crate::store::key::FrameKey;
 use crate::store::{ProjectRow, Stored};
 

@@ -1,0 +1,150 @@
+//! The turns that answer a question.
+
+use anyhow::Result;
+use base::text;
+
+use super::{Line, PASSAGE_BYTES, Search, Turn, correction};
+use crate::frame::{Frame, Importance, Kind};
+use crate::language::{gist, prompt, sentences};
+use crate::recall::find::query::Query;
+use crate::recall::find::search::Hit;
+use crate::recall::passage;
+use crate::store::Stored;
+use crate::store::key::FrameKey;
+
+const ASKED_BYTES: usize = 160;
+/// The evidence that one of the two best hits needs, and then any that is told.
+const THRESHOLD: f32 = 0.95;
+const FOLLOWER_THRESHOLD: f32 = 0.76;
+
+impl Search<'_> {
+    pub(super) fn answers(&self, hits: &[Hit]) -> Result<Vec<Turn>> {
+        if !hits
+            .iter()
+            .take(2)
+            .any(|hit| self.evidence(hit) >= THRESHOLD)
+        {
+            return Ok(Vec::new());
+        }
+        self.turns(hits, |hit, evidence| {
+            if evidence < FOLLOWER_THRESHOLD {
+                Ok(Vec::new())
+            } else {
+                self.answer(hit)
+            }
+        })
+    }
+
+    /// A hit with the other half of its turn, where it needs that to be understood.
+    fn answer(&self, hit: &Hit) -> Result<Turn> {
+        if hit.frame.kind != Kind::Prompt {
+            let line = self.quote(hit.key, &hit.frame, PASSAGE_BYTES);
+            // The words may have stood only in its code or tables.
+            let has_the_words = |line: &Line| !self.query.matches(&line.text).is_empty();
+            return Ok(Vec::from_iter(line.filter(has_the_words)));
+        }
+        let reply = self.reply_to(hit.key, &hit.frame)?;
+        let reply = reply.filter(|(_, reply)| !self.asker.has(reply));
+        let answer = reply.and_then(|(key, reply)| self.quote(key, &reply, PASSAGE_BYTES));
+        // A question is no use without its answer, and the same words asked before bring only that.
+        let is_question =
+            prompt::is_question(&hit.frame.text) && sentences::all(&hit.frame.text).count() == 1;
+        let is_useless =
+            hit.frame.text.eq_ignore_ascii_case(self.prompt) || is_question && answer.is_none();
+        let bytes = if answer.is_some() {
+            ASKED_BYTES
+        } else {
+            PASSAGE_BYTES
+        };
+        let asked =
+            (!is_useless).then(|| Line::new(hit.key, &hit.frame, hit.passage(&self.query, bytes)));
+        Ok(asked.into_iter().chain(answer).collect())
+    }
+
+    /// Adds the later turn that changes what the best one says.
+    pub(super) fn add_correction(&self, turns: &mut Vec<Turn>) -> Result<()> {
+        let Some(best) = turns.first() else {
+            return Ok(());
+        };
+        let told: Vec<_> = best.iter().map(|line| line.text.as_str()).collect();
+        let last = &best[best.len() - 1];
+        let fact = (last.key, last.frame.clone());
+        let Some((key, later)) =
+            correction::later_change(self.asker, self.project, &fact, &told.join("\n"))?
+        else {
+            return Ok(());
+        };
+        let is_told = turns
+            .iter()
+            .flatten()
+            .any(|line| line.is_from_turn_of(&later));
+        if is_told || self.asker.has(&later) || self.asker.was_deleted(&later.session)? {
+            return Ok(());
+        }
+        let subject = Query::new(&told.join("\n"));
+        let mut lines = Vec::new();
+        let reply = self.reply_to(key, &later)?;
+        for (key, frame) in [(key, later)].into_iter().chain(reply) {
+            let found = passage::choose(
+                &subject,
+                &frame.text,
+                |term| subject.terms[term].weight,
+                ASKED_BYTES,
+            );
+            let text = match found {
+                Some(found) if found.worth > 0.0 => found.text,
+                // A reply that does not speak of the subject adds nothing to its prompt.
+                _ if !lines.is_empty() => continue,
+                _ => text::clip(&frame.text, ASKED_BYTES),
+            };
+            lines.push(Line::new(key, &frame, text));
+        }
+        // There is no room for a third turn.
+        turns.truncate(1);
+        turns.push(lines);
+        Ok(())
+    }
+
+    /// The reply or plan of a prompt's own turn, past any steering.
+    fn reply_to(&self, key: FrameKey, asked: &Frame) -> Result<Option<Stored>> {
+        if asked.kind != Kind::Prompt {
+            return Ok(None);
+        }
+        let mut following = self
+            .asker
+            .store
+            .frames(self.project, FrameKey(key.0 + 1)..=FrameKey(key.0 + 4))?;
+        // The first release's frames may not know their turn. There the next prompt ends one.
+        let is_same_turn = |frame: &Frame| {
+            frame.is_in_turn_of(asked)
+                && (asked.details.turn.is_some() || frame.kind != Kind::Prompt)
+        };
+        following.truncate(
+            following
+                .iter()
+                .take_while(|(_, frame)| is_same_turn(frame))
+                .count(),
+        );
+        let answers = |(_, frame): &Stored| {
+            matches!(frame.kind, Kind::Reply | Kind::Plan)
+                && frame.importance > Importance::Temporary
+        };
+        Ok(following.into_iter().find(answers))
+    }
+
+    fn quote(&self, key: FrameKey, frame: &Frame, bytes: usize) -> Option<Line> {
+        let text = match frame.kind {
+            Kind::Answer | Kind::Goal | Kind::Note => frame.text.clone(),
+            _ => match passage::choose(
+                &self.query,
+                &frame.text,
+                |term| self.ranking.rarity[term],
+                bytes,
+            ) {
+                Some(found) if found.worth > 0.0 => found.text,
+                _ => gist::summarise(&frame.text, bytes),
+            },
+        };
+        (!text.is_empty()).then(|| Line::new(key, frame, text))
+    }
+}

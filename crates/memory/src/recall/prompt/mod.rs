@@ -1,0 +1,250 @@
+//! What a prompt recalls. A question gets the turn that answers it (`answer`). A request for work
+//! gets only what was found out about the code that it names (`background`).
+
+mod answer;
+mod background;
+mod correction;
+mod evidence;
+
+use anyhow::Result;
+use base::text;
+use codex::wrappers::{self, Writer};
+
+use super::asker::Asker;
+use super::context::Context;
+use super::find::query::Query;
+use super::find::rank::{Effort, Ranking, rank};
+use super::find::search::{self, Hit};
+use crate::frame::{Frame, GLOBAL, Kind};
+use crate::language::prompt;
+use crate::rule::{Sort, scope};
+use crate::shown::Told;
+use crate::store::ProjectRow;
+use crate::store::key::FrameKey;
+
+const CANDIDATES: usize = 6;
+/// Bounds the reading when the best frames are all in the session's context already.
+const CANDIDATES_READ: usize = 60;
+const EFFORT: Effort = Effort {
+    sessions: 24,
+    postings: 20_000,
+};
+/// A longer prompt is a request, even if it asks something too.
+const QUESTION_BYTES: usize = 400;
+const PASSAGE_BYTES: usize = 360;
+const TURN_LIMIT: usize = 2;
+/// A word is common if more frames have it than this, and than this share of them.
+const RARE_FRAMES: f32 = 12.0;
+const RARE_SHARE: f32 = 0.01;
+
+/// One line to tell.
+struct Line {
+    key: FrameKey,
+    frame: Frame,
+    text: String,
+    score: Option<f32>,
+    terms: Vec<String>,
+}
+
+/// The lines that come from one earlier turn.
+type Turn = Vec<Line>;
+
+struct Search<'a> {
+    asker: &'a Asker<'a>,
+    project: &'a ProjectRow,
+    prompt: &'a str,
+    query: Query,
+    ranking: Ranking,
+}
+
+pub fn recall(asker: &Asker, prompt: &str, context: &mut Context) -> Result<()> {
+    context.reason = "this project has no memory yet";
+    let Some(project) = &asker.project else {
+        return Ok(());
+    };
+    context.reason = "the prompt does not say what it is about";
+    let prompt = prompt::subject(prompt);
+    let query = Query::new(&prompt);
+    let is_automation = wrappers::writer(&prompt) == Writer::Script;
+    if query.terms.is_empty() || prompt::is_chatter(&prompt) || is_automation {
+        return Ok(());
+    }
+    let own = asker.own.as_ref().filter(|_| asker.compacted_at.is_none());
+    let mut ranking = rank(asker.store, project, &query, EFFORT, own.map(|own| own.key))?;
+    ranking.candidates.truncate(CANDIDATES_READ);
+    let search = Search {
+        asker,
+        project,
+        prompt: &prompt,
+        query,
+        ranking,
+    };
+    let asks_memory = search.asks_memory();
+    let hits = search.hits(asks_memory)?;
+    context.reason = if hits.is_empty() {
+        "nothing matched that the session does not already hold"
+    } else {
+        "no match was strong enough"
+    };
+    let mut turns = if asks_memory {
+        search.answers(&hits)?
+    } else {
+        search.background(&hits)?
+    };
+    search.add_correction(&mut turns)?;
+    // Of two turns that may conflict, the later holds.
+    turns.sort_by_key(|lines| std::cmp::Reverse(lines[0].frame.at));
+    context.allow_quoted(usize::MAX);
+    for line in turns.into_iter().flatten() {
+        let label = search.label(&line)?;
+        let told = Told {
+            score: line.score,
+            terms: line.terms,
+            ..Told::new(line.frame.id, &label)
+        };
+        context
+            .quoted
+            .add(told, line.frame.at, &line.text, PASSAGE_BYTES);
+    }
+    Ok(())
+}
+
+impl Line {
+    fn new(key: FrameKey, frame: &Frame, text: String) -> Self {
+        Self {
+            key,
+            frame: frame.clone(),
+            text,
+            score: None,
+            terms: Vec::new(),
+        }
+    }
+
+    fn is_from_turn_of(&self, frame: &Frame) -> bool {
+        self.frame.session == frame.session && self.frame.is_in_turn_of(frame)
+    }
+}
+
+impl Search<'_> {
+    /// In the middle of a conversation, most questions are about what has just been said.
+    fn asks_memory(&self) -> bool {
+        let is_question =
+            self.query.asks_back || self.query.is_question && self.prompt.len() <= QUESTION_BYTES;
+        let is_telling = |term: usize| {
+            let is_known = self.ranking.counts[term] > 0;
+            self.query.terms[term].is_subject() && is_known && self.is_rare(term)
+        };
+        let names_its_subject = || {
+            prompt::stands_alone(self.prompt)
+                && (self.query.asks_back || (0..self.query.terms.len()).any(is_telling))
+        };
+        is_question && (self.asker.own.is_none() || names_its_subject())
+    }
+
+    fn is_rare(&self, term: usize) -> bool {
+        let limit = RARE_FRAMES.max(self.project.frames as f32 * RARE_SHARE);
+        self.ranking.counts[term] as f32 <= limit
+    }
+
+    /// What was once asked for can lead to an answer, but is no help to a new task.
+    fn hits(&self, with_prompts: bool) -> Result<Vec<Hit>> {
+        let mut texts = Vec::new();
+        search::read(
+            self.asker.store,
+            self.project,
+            &self.query,
+            &self.ranking,
+            CANDIDATES,
+            |_, frame| {
+                let is_speech = frame.kind.is_speech() && frame.kind != Kind::Rule;
+                let is_wanted = is_speech && (with_prompts || frame.kind != Kind::Prompt);
+                if !is_wanted || frame.details.reverted || self.asker.has(frame) {
+                    return Ok(false);
+                }
+                self.drop_retired(frame)?;
+                let is_new = !texts.contains(&text::hash(&frame.text));
+                texts.push(text::hash(&frame.text));
+                Ok(is_new)
+            },
+        )
+    }
+
+    /// Cuts out of a frame the rules and notes that no longer stand, so that recall does not bring them back.
+    fn drop_retired(&self, frame: &mut Frame) -> Result<()> {
+        let sort = match frame.kind {
+            Kind::Prompt => Sort::Rule,
+            Kind::Note => Sort::Note,
+            _ => return Ok(()),
+        };
+        for scope in [scope(&frame.project), scope(GLOBAL)] {
+            for row in self.asker.store.stated_at(scope, sort, frame.at)? {
+                if row.about.frame == frame.id
+                    && (row.retired.is_some() || self.asker.was_shown(row.id))
+                {
+                    frame.text = frame.text.replace(&row.text, "");
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn evidence(&self, hit: &Hit) -> f32 {
+        evidence::of(self.project, &self.query, &self.ranking, hit)
+    }
+
+    /// The first few turns for which `lines_of` has something to tell.
+    fn turns(
+        &self,
+        hits: &[Hit],
+        lines_of: impl Fn(&Hit, f32) -> Result<Turn>,
+    ) -> Result<Vec<Turn>> {
+        let mut turns: Vec<Turn> = Vec::new();
+        for hit in hits {
+            let told = || turns.iter().flatten();
+            if turns.len() == TURN_LIMIT || told().any(|line| line.is_from_turn_of(&hit.frame)) {
+                continue;
+            }
+            let evidence = self.evidence(hit);
+            let mut lines = lines_of(hit, evidence)?;
+            lines.retain(|line| !told().any(|earlier| earlier.text == line.text));
+            if lines.is_empty() || self.asker.was_deleted(&hit.frame.session)? {
+                continue;
+            }
+            for line in &mut lines {
+                line.score = Some(evidence);
+                if line.frame.id == hit.frame.id {
+                    line.terms = hit.matched_words();
+                }
+            }
+            turns.push(lines);
+        }
+        Ok(turns)
+    }
+
+    /// Whose words a line has, and what the model must know to weigh them.
+    fn label(&self, line: &Line) -> Result<String> {
+        let mut label = line.frame.label().to_owned();
+        let here = &self.asker.request.project;
+        if let Some(branch) = line
+            .frame
+            .details
+            .branch
+            .as_ref()
+            .filter(|branch| Some(*branch) != here.branch.as_ref())
+        {
+            label += &format!(" on {branch}");
+        }
+        if line.frame.kind == Kind::Prompt
+            && self
+                .asker
+                .store
+                .was_interrupted(line.key.session(), &line.frame)?
+        {
+            label += ", in a turn that was interrupted";
+        }
+        if let Some(path) = correction::missing_path(self.asker, line.key, &line.text)? {
+            label += &format!(", {path} no longer exists here");
+        }
+        Ok(label)
+    }
+}
