@@ -131,7 +131,9 @@ fn a_chat_keeps_its_thread_until_new_and_remembers_beyond_it() {
         codex.json(&["chat", "send", "../team", "Hello again"])["thread"],
         thread
     );
-    assert_has(&codex.told(), &["Always use pnpm."]);
+    // Anyone may be writing to a chat, so its words are remembered but make no rule.
+    assert_has(&codex.told(), &["Noted."]);
+    assert_eq!(codex.found(&["rules"]), [] as [&str; 0]);
     for file in tree(&codex.home.data.join("chats")) {
         assert_eq!(
             std::os::unix::fs::PermissionsExt::mode(&file.metadata().unwrap().permissions())

@@ -91,32 +91,29 @@ fn a_goal_and_the_findings_of_a_review_are_kept() {
     let place = json!({"absolute_file_path": "/w/a.rs", "line_range": {"start": 1, "end": 2}});
     let finding = json!({"title": "Leak", "body": "The socket is not closed.", "confidence_score": 1, "priority": 1, "code_location": place});
     let review = json!({"findings": [finding], "overall_correctness": "incorrect", "overall_explanation": "It leaks.", "overall_confidence_score": 1});
-    codex.model.script([
-        call(None, "update_goal", json!({"status": "complete"})),
-        Reply::say("Shipped."),
-        Reply::say(&review.to_string()),
-    ]);
+    codex.model.script([Reply::say(&review.to_string())]);
     let mut server = codex.server();
     let thread = start_thread(&mut server, &codex.project);
-    request(
-        &mut server,
-        "thread/goal/set",
-        json!({"threadId": thread, "objective": "Ship the exporter"}),
-    );
-    hooks_run(&mut server, &thread);
     request(
         &mut server,
         "review/start",
         json!({"threadId": thread, "target": {"type": "uncommittedChanges"}}),
     );
     hooks_run(&mut server, &thread);
+    request(
+        &mut server,
+        "thread/goal/set",
+        json!({"threadId": thread, "objective": "Ship the exporter"}),
+    );
+    hooks_run(&mut server, &thread);
     drop(server);
     assert_eq!(codex.json(&["log"]).as_array().unwrap().len(), 1);
-    assert_import_agrees(&codex);
     assert_has(
-        &codex.talk("hello", []),
-        &["goal] \"Ship the exporter", "The socket is not closed."],
+        &codex.found(&["search", "--kind", "review"])[0],
+        &["The socket is not closed."],
     );
+    assert_import_agrees(&codex);
+    assert_has(&codex.talk("hello", []), &["goal] \"Ship the exporter"]);
 }
 
 #[test]
@@ -181,7 +178,7 @@ fn a_side_chat_a_reverted_turn_and_a_deleted_session_are_not_where_you_left_off(
     let told = codex.exec(&codex.project, &["--ephemeral", "hello"], []);
     assert_has(&told, &["Add CSV export"]);
     assert_lacks(&told, &["audit", "backups", "monads"]);
-        for id in [side["thread"]["id"].as_str().unwrap(), &thread] {
+    for id in [side["thread"]["id"].as_str().unwrap(), &thread] {
         succeeded(feed(codex.codex().args(["delete", "--force", id]), b""));
     }
     assert_lacks(

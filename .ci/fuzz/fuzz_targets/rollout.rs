@@ -1,15 +1,15 @@
 #![no_main]
 
-use codex::rollout::{Position, Reader};
+use codex::rollout::Reader;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, bytes).unwrap();
-    let Some(mut reader) = Reader::open(file.path(), Position::default()).unwrap() else {
+    let Some(mut reader) = Reader::open(file.path()).unwrap() else {
         return;
     };
     while !reader.read().unwrap().is_empty() {}
-    let mut again = Reader::open(file.path(), reader.position())
+    let mut again = Reader::resume(file.path(), &reader.position())
         .unwrap()
         .unwrap();
     assert_eq!(again.read().unwrap(), []);
