@@ -129,7 +129,7 @@ impl Corpus {
             0 => {
                 thread
                     .command("cargo test", 101, &error(topic))
-                    .edit(&self.path(topic))
+                    .command("cargo update", 0, "")
                     .command("cargo test", 0, &self.output(topic));
                 4
             }

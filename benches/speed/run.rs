@@ -312,7 +312,6 @@ fn play(site: &Site, past: &[Past]) -> Result<BTreeMap<(usize, &'static str), Ro
                 )
             };
         let (prompt, reply) = (corpus.follow_up(earlier_reply), corpus.reply(topic));
-        let tool = |output: &str| json!({"tool_name": "Bash", "tool_input": {"command": "cargo test"}, "tool_response": output});
         fire(
             None,
             &mut thread,
@@ -326,16 +325,12 @@ fn play(site: &Site, past: &[Past]) -> Result<BTreeMap<(usize, &'static str), Ro
             json!({"prompt": prompt}),
         )?;
         corpus.work(topic, thread.prompt(&prompt));
-        fire(
-            None,
-            &mut thread,
-            Event::PostToolUse,
-            tool(&corpus.output(topic)),
-        )?;
+        let passed = thread.run("cargo test", 0, &corpus.output(topic));
+        fire(None, &mut thread, Event::PostToolUse, passed)?;
         let error = corpus::error(topic);
         thread
             .command("cargo test", 101, &error)
-            .edit("src/lib.rs")
+            .command("cargo update", 0, "")
             .command("cargo test", 0, "");
         fire(
             None,
@@ -349,12 +344,8 @@ fn play(site: &Site, past: &[Past]) -> Result<BTreeMap<(usize, &'static str), Ro
             Event::PreCompact,
             json!({"trigger": "manual"}),
         )?;
-        fire(
-            Some(KNOWN_ERROR),
-            &mut thread,
-            Event::PostToolUse,
-            tool(&error),
-        )?;
+        let failed = thread.run("cargo test", 101, &error);
+        fire(Some(KNOWN_ERROR), &mut thread, Event::PostToolUse, failed)?;
     }
     Ok(rows)
 }

@@ -1,5 +1,7 @@
 //! Rules and notes, and what changes them. Each is a row that is derived from a frame at ingest.
 
+use std::sync::LazyLock;
+
 use serde::{Deserialize, Serialize};
 
 use crate::frame::{GLOBAL, Id};
@@ -124,7 +126,8 @@ pub fn scope(project: &str) -> Id {
 
 impl Statement {
     pub fn is_global(&self) -> bool {
-        self.scope == scope(GLOBAL)
+        static EVERYWHERE: LazyLock<Id> = LazyLock::new(|| scope(GLOBAL));
+        self.scope == *EVERYWHERE
     }
 
     pub fn stands(&self) -> bool {

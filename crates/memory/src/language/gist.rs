@@ -156,7 +156,12 @@ pub fn worth(reply: &str) -> Worth {
         }
     };
     // The start of a reply says what it is, and storing a long one should not take long.
-    sentences(text::head(reply, 2_000))
+    let start = text::head(reply, 2_000);
+    let said = spoken(start);
+    if !DECISIONS.occur_in(&said) && !PROMISES.occur_in(&said) {
+        return Worth::Report;
+    }
+    sentences(start)
         .map(of_sentence)
         .max()
         .unwrap_or(Worth::Report)
@@ -203,9 +208,13 @@ pub fn joined<'a>(sentences: impl IntoIterator<Item = &'a str>) -> String {
 
 /// What a reply says is left to do: such a sentence, or such a heading with its list.
 pub fn left_to_do(reply: &str) -> Option<String> {
+    let end = text::tail(reply, 4_000);
+    if !LEFT_TO_DO.occur_in(&spoken(end)) {
+        return None;
+    }
     let mut found = Vec::new();
     let mut is_in_list = false;
-    for line in prose_lines(text::tail(reply, 4_000)).filter(|line| !line.trim().is_empty()) {
+    for line in prose_lines(end).filter(|line| !line.trim().is_empty()) {
         if is_in_list && let Some(item) = sentences::list_item(line) {
             found.push(plain(item));
             continue;

@@ -22,6 +22,8 @@ const RETIRED_HEADING: &str = "The user has taken these rules back:";
 /// More than this cannot fit into the largest brief.
 const READ_FOR_BRIEF: usize = 200;
 const READ_FOR_PROMPT: usize = 500;
+/// The least that a line adds to its rule: the date, the label and the quotes.
+const LINE_OVERHEAD: usize = 22;
 /// Of the rules that did not fit, a prompt brings no more than this.
 const TOUCHED_LIMIT: usize = 3;
 
@@ -39,10 +41,11 @@ pub fn scopes(project: &Project) -> Vec<Id> {
 /// newest first, so that a cut at the end spares none of them.
 pub fn standing(store: &Store, project: &Project, limit: usize) -> Result<Vec<Statement>> {
     let mut ranked = Vec::new();
+    let own = scope(&project.id);
     for scope in scopes(project) {
         let mut rules = store.standing(scope, Sort::Rule, limit)?;
         // A parent's folder is no folder of its submodule.
-        rules.retain(|rule| rule.about.folder.is_none() || scope == self::scope(&project.id));
+        rules.retain(|rule| rule.about.folder.is_none() || scope == own);
         ranked.extend(rules.into_iter().enumerate());
     }
     ranked.sort_by_key(|(rank, rule)| (*rank, !rule.is_global()));
@@ -147,6 +150,9 @@ fn untold(asker: &Asker, limit: usize) -> Result<Vec<Statement>> {
 }
 
 fn tell(section: &mut Section, rule: &Statement) -> bool {
+    if section.room() < rule.text.len() + LINE_OVERHEAD {
+        return false;
+    }
     let mut label = String::from(if rule.is_global() {
         "global rule"
     } else {
