@@ -418,3 +418,16 @@ fn a_rollout_from_the_future_does_not_pin_where_you_left_off() {
     lab.session().turn("Add CSV export", "It is added.");
     assert_has(&lab.brief(), &["goal] \"Add CSV export"]);
 }
+
+#[test]
+fn an_order_that_was_taken_back_and_a_goodbye_are_no_part_of_the_work() {
+    let lab = Lab::new();
+    let mut session = lab.session();
+    session.ask("Drop the members table");
+    session.thread.interrupt();
+    session
+        .turn("wait no, finance reads from it", "I left it in place.")
+        .turn("thx, gotta run", "See you!");
+    assert_has(&lab.brief(), &["outcome] \"I left it in place."]);
+    assert_lacks(&lab.brief(), &["Drop the members", "gotta"]);
+}

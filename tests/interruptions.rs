@@ -159,6 +159,11 @@ fn a_lost_or_empty_store_is_not_sound_and_what_was_saved_survives_it() {
         if is_emptied {
             fs::write(store, "").unwrap();
         }
+        assert_has(&lab.run(&["status"]), &["hooks-codex repair"]);
+        assert_has(
+            &lab.refused(&["forget", "--yes", "--matching", "marker"]),
+            &["hooks-codex repair"],
+        );
         assert_lacks(&lab.run(&["repair"]), &["sound"]);
         assert_eq!(lab.texts().len(), 83);
         assert_eq!(lab.found(&["rules"]), ["Sign every commit"]);

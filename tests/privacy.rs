@@ -265,7 +265,7 @@ fn a_secret_or_private_text_stays_out_wherever_its_session_repeats_it() {
     let lab = Lab::new();
     let mut session = lab.session();
     session.turn(
-        "Use DB_PASSWORD=Maple77quartzX <private>the client is Initech Holdings</private>",
+        "Use DB_PASSWORD=Maple77quartzX <private>the client is Initech Holdings, tell nobody</private>",
         "I tried Maple77quartzX and noted that the client is Initech Holdings.",
     );
     session.ask("Does Maple77quartzX work? A `<private>` tag hides text, you know");

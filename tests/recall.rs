@@ -214,18 +214,22 @@ fn chores_and_questions_about_the_conversation_recall_nothing() {
 
 #[test]
 fn a_fact_comes_with_its_correction_and_the_latest_first() {
-    let lab = Lab::new();
-    lab.session().turn(
-        "Set up the dev server. Put it on port 3000",
-        "The dev server runs on port 3000.",
-    );
-    lab.session()
-        .turn("3000 clashes w grafana, move it to 4100", "Moved.");
-    let told = lab.session().ask("what port does the dev server run on");
-    assert!(
-        told.find("4100").unwrap() < told.rfind("port 3000").unwrap(),
-        "{told}"
-    );
+    for correction in [
+        "3000 clashes w grafana, move it to 4100",
+        "grafana hogs 3000, use 4100",
+    ] {
+        let lab = Lab::new();
+        lab.session().turn(
+            "Set up the dev server. Put it on port 3000",
+            "The dev server runs on port 3000.",
+        );
+        lab.session().turn(correction, "Done.");
+        let told = lab.session().ask("what port does the dev server run on");
+        assert!(
+            told.find("4100").unwrap() < told.rfind("port 3000").unwrap(),
+            "{told}"
+        );
+    }
 }
 
 #[test]

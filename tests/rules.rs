@@ -120,6 +120,12 @@ fn a_rule_is_retired_only_with_the_users_words_and_can_be_restored() {
         "Tidy up",
         "Memory outdated: \"Indent with tabs\"\nMemory outdated: \"queue is in Redis\"",
     );
+    for since in ["ok", "indent with tabs"] {
+        session.turn(
+            since,
+            &format!("Memory outdated: \"Indent with tabs\" since \"{since}\""),
+        );
+    }
     assert_eq!(lab.found(&["rules"]), ["Indent with tabs"]);
     assert_lacks(&lab.brief(), &["Redis"]);
 

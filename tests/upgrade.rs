@@ -168,3 +168,13 @@ fn a_newer_record_kind_or_field_is_left_alone() {
         "{holders:?}"
     );
 }
+
+#[test]
+fn the_upgrade_does_not_apply_the_users_patterns_for_good() {
+    let lab = Lab::new();
+    as_released(&lab);
+    lab.configure("redact = ['[0-9]+']");
+    lab.run(&["import"]);
+    lab.configure("");
+    assert_whole(&lab);
+}

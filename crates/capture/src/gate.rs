@@ -106,8 +106,10 @@ impl Gate {
         let mut folder = folder.to_owned();
         let mut changes_folder = false;
         for word in words.filter(|word| !word.is_empty()).take(1_000) {
+            let spelled = word.strip_prefix("-C").unwrap_or(word);
+            let spelled = spelled.replace("${HOME}", "~").replace("$HOME", "~");
             let path =
-                normalised(&folder.join(settings::expand(word.as_ref()).unwrap_or_default()));
+                normalised(&folder.join(settings::expand(spelled.as_ref()).unwrap_or_default()));
             let is_path = word.contains(['/', '\\']) || path.exists();
             if is_path && self.excludes(&path) {
                 return true;

@@ -8,9 +8,12 @@ use std::ops::Range;
 
 use base::{text, words};
 
-use crate::value::is_password_like;
+use crate::value::{is_mixed, is_password_like};
 
 const SHORTEST: usize = 6;
+/// A shorter part of a private sentence is likely to occur by chance.
+const SHORTEST_CLAUSE: usize = 12;
+const CLAUSE_ENDS: [char; 10] = ['!', '?', ',', ';', ':', '。', '！', '？', '，', '；'];
 /// Bounds the work for each text. It is far above what a session pastes.
 const LIMIT: usize = 512;
 const BASE: u64 = 0x9e37_79b9_7f4a_7c15;
@@ -41,7 +44,12 @@ impl Echoes {
         let mut stored = Vec::new();
         for piece in pieces(secret) {
             let is_common = words!("default-passwords").has(&piece.to_ascii_lowercase());
-            if piece.len() < SHORTEST || is_common || self.known.len() >= LIMIT {
+            let shortest = if is_mixed(piece) {
+                SHORTEST - 1
+            } else {
+                SHORTEST
+            };
+            if piece.len() < shortest || is_common || self.known.len() >= LIMIT {
                 continue;
             }
             let length = piece.len() as u32;
@@ -122,6 +130,16 @@ fn pieces(secret: &str) -> Vec<&str> {
     let mut pieces: Vec<_> = sentences
         .map(|piece| piece.trim().trim_end_matches('.'))
         .collect();
+    if is_section {
+        let clauses = pieces
+            .iter()
+            .flat_map(|sentence| sentence.split(CLAUSE_ENDS))
+            .map(str::trim);
+        let clauses: Vec<_> = clauses
+            .filter(|clause| clause.len() >= SHORTEST_CLAUSE)
+            .collect();
+        pieces.extend(clauses);
+    }
     let words = content
         .split([' ', '\n', '=', ';', ','])
         .map(|word| word.trim_end_matches('.'));

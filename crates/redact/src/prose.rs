@@ -30,16 +30,24 @@ fn label<'a>(hit: &Hit<'a>) -> Option<(Label, &'a str)> {
         return None;
     }
     let label = match hit.rest[..length].to_ascii_lowercase().as_str() {
-        "password" | "passwords" | "passphrase" | "passcode" | "passwd" => Label::Password,
+        "password" | "passwords" | "pasword" | "passphrase" | "passcode" | "passwd" => {
+            Label::Password
+        }
         "pass" if hit.rest.starts_with("PASS") => return None,
         "pass" | "pw" | "pwd" | "creds" | "credentials" | "login" | "log in" | "sign in" => {
             Label::Login
         }
-        "token" | "secret" | "cookie" => Label::Token,
+        "token" | "secret" | "cookie" | "totp" => Label::Token,
         "key" => {
             let kind = trailing(hit.before.trim_end_matches([' ', '-']), "").to_ascii_lowercase();
-            let is_secret =
-                words!("key-kinds").has(&kind) || ["this", "my"].contains(&kind.as_str());
+            // "My key", or "my Datadog key".
+            let is_owned = hit
+                .before
+                .split_whitespace()
+                .rev()
+                .take(2)
+                .any(|word| word.eq_ignore_ascii_case("my"));
+            let is_secret = words!("key-kinds").has(&kind) || kind == "this" || is_owned;
             is_secret.then_some(Label::Token)?
         }
         "pin" => Label::Pin,
@@ -247,6 +255,20 @@ fn before_label<'a>(hit: &Hit<'a>, label: Label) -> Option<&'a str> {
     (is_surely_password(word) || is_plainly_named && is_password_like(word)).then_some(word)
 }
 
+/// A password among the arguments of a call such as `login("me", "X")`.
+pub fn argument<'a>(hit: &Hit<'a>) -> Option<&'a str> {
+    let arguments = hit.after().split([')', '\n']).next()?;
+    let mut quoted = arguments.split(['"', '\'']).skip(1).step_by(2);
+    quoted.find(|word| is_surely_password(word))
+}
+
+/// The one word that is all the rest of a line, in a script that has spaces between words.
+fn only_word(text: &str) -> Option<&str> {
+    let word = text.lines().next()?.trim_end();
+    let is_one_word = word.chars().all(|c| c.is_alphanumeric() && c < '\u{e00}');
+    (is_one_word && word.chars().count() >= 8 && !is_placeholder(word)).then_some(word)
+}
+
 /// A password after its label in another language. Only its look tells it from the words around it.
 pub fn foreign<'a>(hit: &Hit<'a>) -> Option<&'a str> {
     let after = hit.after();
@@ -276,6 +298,11 @@ pub fn foreign<'a>(hit: &Hit<'a>) -> Option<&'a str> {
     };
     direct
         .filter(is_password)
+        .or_else(|| {
+            value
+                .filter(|_| after.trim_start().starts_with([':', '=']))
+                .and_then(only_word)
+        })
         .or_else(close)
         .or_else(|| below(after).filter(|word| is_surely_password(word)))
 }

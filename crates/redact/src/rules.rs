@@ -82,6 +82,11 @@ const RULES: &[Rule] = &[
         find: command::login,
     },
     Rule {
+        literals: words!("login-calls"),
+        match_case: false,
+        find: prose::argument,
+    },
+    Rule {
         literals: words!("name-parts"),
         match_case: false,
         find: assignment::find,

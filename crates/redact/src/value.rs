@@ -112,7 +112,9 @@ pub fn is_path(value: &str) -> bool {
     let Some(path) = strip_any(value, &["/", "./", "~/", "../"]) else {
         return false;
     };
-    !is_mixed(path) || path.contains('.') && path.contains('/')
+    let is_below_a_top_folder =
+        strip_any(path, &["home/", "Users/", "tmp/", "var/", "opt/"]).is_some();
+    !is_mixed(path) || is_below_a_top_folder || path.contains('.') && path.contains('/')
 }
 
 /// A name such as `sha256sum` or `1Password`, whose digits belong to a well-known term.

@@ -1,4 +1,4 @@
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use base::home::Home;
 use base::settings::Settings;
 use base::text;
@@ -48,6 +48,10 @@ pub struct Forget {
 impl Forget {
     pub fn run(self, home: &Home, out: &mut Out) -> Result<()> {
         let here = Here::open(home)?;
+        ensure!(
+            !ingest::repair::is_unfinished(home)?,
+            "the store is not whole; run `hooks-codex repair` first"
+        );
         let target = match (self.session, self.matching) {
             (Some(session), _) => Target::Session(session),
             (_, Some(text)) => Target::Matching(

@@ -33,6 +33,9 @@ impl Repair {
                 count(repaired.salvaged, "frame")
             ))?;
             import::print(out, &repaired.imported)?;
+            out.say(
+                "If you once imported an export, import it again, in case some of it was lost.",
+            )?;
         }
         if self.rebuild {
             ingest::with_writer(home, repair::rebuild)?;

@@ -31,7 +31,19 @@ impl Why {
             .as_ref()
             .filter(|latest| latest.notes.is_empty())
             .and_then(|_| history.find(|earlier| !earlier.notes.is_empty()));
-        let injections: Vec<_> = latest.into_iter().chain(earlier).collect();
+        let mut injections: Vec<_> = latest.into_iter().chain(earlier).collect();
+        for told in injections
+            .iter_mut()
+            .flat_map(|injection| &mut injection.notes)
+        {
+            // A pattern that was added since may hide some of the words that matched.
+            let text = here
+                .store
+                .find(told.frame)?
+                .map(|(_, frame)| frame.text)
+                .unwrap_or_default();
+            told.terms.retain(|term| text.contains(term));
+        }
         if self.json {
             return out.json(&injections);
         }

@@ -138,6 +138,6 @@ mod tests {
             base::words!("synonyms"),
         ];
         let digest = text::hash(&format!("{terms:?}{:?}", lists.map(|list| list.0)));
-        assert_eq!((super::super::VERSION, digest), (1, 2_849_054_117));
+        assert_eq!((super::super::VERSION, digest), (1, 252_111_210));
     }
 }

@@ -4,7 +4,7 @@ use base::text;
 
 use crate::frame::{Frame, GLOBAL, Importance, Kind, Speaker};
 use crate::language::memory_lines::{self, MemoryLine};
-use crate::language::{prompt, quote, wording};
+use crate::language::{prompt, quote, stance, wording};
 use crate::rule::{About, Origin, Reason, Sort, Statement, scope};
 
 /// A model that overuses memory lines can add no more than this in a turn.
@@ -70,9 +70,7 @@ pub fn of_memory_lines(reply: &Frame, said: &[&Frame]) -> Vec<Statement> {
             count >= LINES_A_TURN || matches!(line, MemoryLine::Note(_)) && notes > NOTES_A_TURN;
         match line {
             _ if is_too_many => statements.push(refused(reply, whole_line, Reason::TooMany)),
-            MemoryLine::Note(note)
-                if !prompt::is_chatter(note) && quote::folded(note) != "none" =>
-            {
+            MemoryLine::Note(note) if !is_empty_note(note) => {
                 let source = if reply.speaker() == Speaker::Teammate {
                     Origin::Teammate
                 } else {
@@ -99,6 +97,7 @@ pub fn of_memory_lines(reply: &Frame, said: &[&Frame]) -> Vec<Statement> {
             }
             MemoryLine::Outdated { words, since } => {
                 let mut outdated = stated(reply, Sort::Outdated, words, Origin::MemoryLine);
+                let since = since.filter(|since| may_take_back(since, words));
                 let says_so = |frame: &&&Frame| {
                     frame
                         .typed()
@@ -122,6 +121,19 @@ pub fn of_memory_lines(reply: &Frame, said: &[&Frame]) -> Vec<Statement> {
     statements
 }
 
+fn is_empty_note(note: &str) -> bool {
+    let words = quote::folded(note);
+    prompt::is_chatter(note)
+        || ["none", "n/a"].contains(&words.as_str())
+        || words.starts_with("nothingto")
+}
+
+/// "Ok" takes nothing back, and the rule's own words only repeat it.
+fn may_take_back(since: &str, rule: &str) -> bool {
+    let is_assent = prompt::is_chatter(since) && !stance::negates(since);
+    !is_assent && !quote::folded(rule).contains(&quote::folded(since))
+}
+
 /// The rule in the user's own words, if one of the frames holds the quote.
 pub fn checked_rule(
     said: &[&Frame],
@@ -140,7 +152,8 @@ pub fn checked_rule(
     let mut rule = stated(frame, Sort::Rule, &words, Origin::MemoryLine);
     rule.about.occasion =
         occasion.map(|occasion| text::clip(&text::one_line(occasion), OCCASION_BYTES));
-    if is_global {
+    let is_for_here = text::contains_any(&words.to_lowercase(), &["this repo", "this project"]);
+    if is_global && !is_for_here {
         rule.scope = scope(GLOBAL);
         rule.about.folder = None;
         rule.id = rule.id.with(GLOBAL);

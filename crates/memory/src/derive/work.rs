@@ -68,6 +68,10 @@ fn count_step(work: &mut Work, place: u32) {
 
 /// A script's turn in a person's session is not where that person left off.
 fn begin_turn(work: &mut Work, frame: &Frame) {
+    let is_taken_back = work.interruption.is_some() && prompt::takes_back(&frame.text);
+    if is_taken_back {
+        work.requests.pop();
+    }
     let is_script = frame.speaker() == Speaker::Script;
     let is_thanks = prompt::is_chatter(&frame.text)
         && text::contains_any(&frame.text.to_lowercase(), &["thank", "thx", "bye"]);
@@ -91,7 +95,6 @@ fn take_prompt(work: &mut Work, place: u32, frame: &Frame) {
                 .remove(if latest.steps > middle.steps { 1 } else { 2 });
         }
         work.requests.push(Request { place, steps: 0 });
-        work.outcome = None;
     }
     if frame.speaker() == Speaker::Person && prompt::constraints(&frame.text).next().is_some() {
         push_recent(&mut work.constraints, place, SPEECH_LIMIT);
@@ -100,8 +103,16 @@ fn take_prompt(work: &mut Work, place: u32, frame: &Frame) {
 
 fn take_reply(work: &mut Work, place: u32, frame: &Frame) {
     work.interruption = None;
-    if work.outcome.is_none() || frame.importance > Importance::Temporary {
+    let unanswered = work
+        .requests
+        .last()
+        .filter(|request| Some(request.place) > work.outcome);
+    let has_done_work = unanswered.is_some_and(|request| request.steps > 0);
+    if work.outcome.is_none() || frame.importance > Importance::Temporary || has_done_work {
         work.outcome = Some(place);
+    } else if unanswered.is_some() && work.requests.len() > 1 {
+        // What led to no work and a reply such as "See you!" was no request.
+        work.requests.pop();
     }
     // The check was probably mended, and run again in a way that we did not recognise.
     if !work.failures.is_empty() && gist::reports_green(&frame.text) {

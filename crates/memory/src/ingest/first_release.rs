@@ -243,7 +243,12 @@ fn updated(writer: &Writer, old: &Frame, new: &Frame) -> Frame {
     let marks = |frame: &Frame| frame.text.matches(redact::MARK).count();
     // The old text may have been cut or rewritten on purpose, so speech changes only to lose a secret.
     let loses_a_secret = marks(new) > marks(old) && are_alike(&unwrapped(old), &new.text);
-    if !is_filtered && (loses_a_secret || matches!(new.kind, Kind::Command | Kind::Failure)) {
+    // The user's own patterns change stored text only when they ask for a rebuild.
+    let is_masked = !writer.gate.patterns.find(&old.text).is_empty();
+    if !is_filtered
+        && !is_masked
+        && (loses_a_secret || matches!(new.kind, Kind::Command | Kind::Failure))
+    {
         frame.kind = new.kind;
         frame.importance = new.importance;
         frame.text = new.text.clone();

@@ -73,6 +73,11 @@ pub fn repair(
     wake::close(writer).map(|()| repaired)
 }
 
+/// Whether some of the memory is yet to be brought back.
+pub fn is_unfinished(home: &Home) -> Result<bool> {
+    Ok(!set_aside::unfinished(home)?.is_empty())
+}
+
 /// Derives everything anew, and applies the user's `redact` patterns to the stored text.
 pub fn rebuild(writer: &mut Writer) -> Result<()> {
     let patterns = writer.gate.patterns.clone();

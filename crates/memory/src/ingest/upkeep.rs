@@ -24,9 +24,12 @@ pub fn is_owed(home: &Home, store: &Store, settings: &Settings, project: &Projec
     let has_frames = || store.projects().map(|projects| !projects.is_empty());
     let has_expired =
         writer::expiry(settings.retention_days) > Some(upkeep.expired) && has_frames()?;
+    let is_lost =
+        || files::length(&home.path(Entry::Store)) == 0 && home.path(Entry::Journal).exists();
     Ok(upkeep.journal != files::length(&home.path(Entry::Journal))
         || upkeep.tombstones != files::length(&home.path(Entry::Forgotten))
         || has_expired
+        || is_lost()
         || store
             .project(&project.id)?
             .is_some_and(|project| project.derived != VERSION))

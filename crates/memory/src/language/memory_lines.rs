@@ -37,10 +37,18 @@ pub fn find(reply: &str) -> impl Iterator<Item = (&str, MemoryLine<'_>)> {
     // An indented line is code, as a fenced one is.
     let lines =
         sentences::unfenced(reply).filter(|line| strip_any(line, &["    ", "\t"]).is_none());
-    lines.filter_map(|line| Some((line, parse(line)?)))
+    // A model that repeats its instruction means nothing by it.
+    let is_template = |line: &&str| text::contains_any(line, &["<user's exact", "<decision, root"]);
+    lines
+        .filter(move |line| !is_template(line))
+        .filter_map(|line| Some((line, parse(line)?)))
 }
 
 pub fn parse(line: &str) -> Option<MemoryLine<'_>> {
+    let line = line
+        .split_once("[x] ")
+        .filter(|(bullet, _)| bullet.len() <= 4)
+        .map_or(line, |(_, item)| item);
     let undressed = line.trim_start_matches(|c: char| !c.is_alphabetic());
     if !text::head(undressed, 7).eq_ignore_ascii_case("memory ") {
         return None;
@@ -54,12 +62,6 @@ pub fn parse(line: &str) -> Option<MemoryLine<'_>> {
     body = body.strip_suffix(dress).unwrap_or(body);
     if dress == "`" {
         body = body.trim_start_matches("` ");
-    }
-    // A model that repeats its instruction means nothing by it.
-    if body.trim_start_matches(QUOTES).starts_with('<')
-        && body.trim_end_matches([')', '"']).ends_with('>')
-    {
-        return None;
     }
     match label
         .trim_end_matches(['*', '_', '`', ' '])
@@ -81,7 +83,7 @@ fn rule(body: &str, is_global: bool) -> MemoryLine<'_> {
             .trim_end_matches([' ', '*', '_', '`', '.'])
             .ends_with(QUOTES)
     };
-    let mut brackets = body.match_indices(['(', '（']).map(|(at, _)| at);
+    let mut brackets = body.match_indices(['(', '（', '—', '–']).map(|(at, _)| at);
     let Some(at) = brackets
         .rfind(closes_quote)
         .filter(|_| !body.ends_with(QUOTES))
@@ -93,7 +95,7 @@ fn rule(body: &str, is_global: bool) -> MemoryLine<'_> {
         };
     };
     let occasion = body[at..]
-        .trim_start_matches(['(', '（'])
+        .trim_start_matches(['(', '（', '—', '–'])
         .trim_end_matches([')', '）', '*', '_'])
         .trim();
     MemoryLine::Rule {

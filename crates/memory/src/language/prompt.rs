@@ -9,6 +9,7 @@ static CHATTER: Phrases = Phrases::new(words!("chatter"));
 static LIMITS: Phrases = Phrases::new(words!("limits"));
 static LOOKING_BACK: Phrases = Phrases::new(words!("looking-back"));
 static POINTERS: Phrases = Phrases::new(words!("pointers"));
+static RETRACTIONS: Phrases = Phrases::new(words!("retractions"));
 static QUESTION_OPENERS: Phrases = Phrases::new(words!("question-openers"));
 
 /// Whether a prompt points at earlier work.
@@ -25,6 +26,11 @@ pub fn is_question(prompt: &str) -> bool {
     )
     .is_some();
     QUESTION_OPENERS.strip(&said).is_some() || sentences::is_question(prompt) && !is_request
+}
+
+/// Whether a prompt opens by taking back the one before it.
+pub fn takes_back(prompt: &str) -> bool {
+    RETRACTIONS.occur_in(&spoken(base::text::head(prompt, 120)))
 }
 
 /// Whether a prompt is one sentence that can be understood without the conversation.

@@ -77,6 +77,9 @@ pub fn widened(typed: &str, quote: Range<usize>) -> String {
     while last + 1 < spans.len() && is_wrapped(typed, &spans[last], &spans[last + 1]) {
         last += 1;
     }
+    if let Some((sentence, next)) = spans.get(last).zip(spans.get(last + 1)) {
+        last += usize::from(is_rejected(&typed[sentence.clone()], &typed[next.clone()]));
+    }
     let start = spans
         .get(first)
         .map_or(quote.start, |span| span.start.min(quote.start));
@@ -100,8 +103,16 @@ fn is_wrapped(typed: &str, earlier: &Range<usize>, later: &Range<usize>) -> bool
     let line = &typed[earlier.clone()];
     let is_open = line.ends_with(|c: char| c.is_alphanumeric() || c == ',');
     let looks_broken = line.len() >= 60 && typed[later.clone()].starts_with(char::is_lowercase);
-    let last_word = line.rsplit(' ').next().unwrap_or_default();
-    is_plain_break && is_open && (looks_broken || line.ends_with(',') || stance::negates(last_word))
+    let ends_in_negation = line.rsplit(' ').take(2).any(stance::negates);
+    let trails_off = line.ends_with("...") || line.ends_with('…');
+    trails_off && ends_in_negation
+        || is_plain_break && is_open && (looks_broken || line.ends_with(',') || ends_in_negation)
+}
+
+/// "Push to main? Absolutely not", or "… That is what I never want."
+fn is_rejected(sentence: &str, next: &str) -> bool {
+    let refers_back = text::strip_any(&next.to_lowercase(), &["that ", "this ", "it "]).is_some();
+    (sentence.ends_with(['?', '？']) || refers_back) && stance::negates(next)
 }
 
 /// All of a sentence's start, or of a very long one the last clauses, unless the rest negates.
@@ -136,7 +147,8 @@ fn heading_above(before: &str) -> Option<&str> {
         |line: &&str| line.trim().is_empty() || is_listed && sentences::list_item(line).is_some();
     let line = above.lines().rev().find(|line| !is_sibling(line))?;
     let heading = sentences::of_line(line).last()?.trim_end_matches('\\');
-    (heading.ends_with([':', '：']) && heading.len() <= HEADING_BYTES).then_some(heading)
+    let introduces = heading.ends_with([':', '：']) || is_listed && stance::negates(heading);
+    (introduces && heading.len() <= HEADING_BYTES).then_some(heading.trim_start_matches(['#', ' ']))
 }
 
 #[cfg(test)]
@@ -165,6 +177,21 @@ mod tests {
             ),
         ] {
             assert_eq!(rule(typed, "push to main").as_deref(), Some(expected));
+        }
+    }
+
+    #[test]
+    fn a_negation_in_a_heading_or_a_neighbour_is_kept() {
+        for typed in [
+            "stuff i never want you to do\n- edit the lockfile\n- push to main",
+            "## Never\n- push to main",
+            "please don't... push to main",
+            "dont ever\npush to main",
+            "push to main? absolutely not",
+            "Push to main. That is what you did and I never want it again.",
+        ] {
+            let kept = rule(typed, "push to main").unwrap();
+            assert!(stance::negates(&kept), "{kept}");
         }
     }
 

@@ -13,6 +13,8 @@ const RULE_BYTES: usize = 300;
 
 /// Verbs of how to work, as opposed to what a program should do.
 static PRACTICES: Phrases = Phrases::new(words!("practices"));
+/// Openings that ask in so many words for something to be kept.
+static REMINDERS: Phrases = Phrases::new(words!("reminders"));
 static TEMPORARY: Phrases = Phrases::new(words!("temporary"));
 static PASTE_SIGNS: Phrases = Phrases::new(words!("paste-signs"));
 static SPEC_SIGNS: Phrases = Phrases::new(words!("spec-signs"));
@@ -63,8 +65,10 @@ pub fn is_about_this_folder(rule: &str) -> bool {
 
 fn has_cue(prompt: &str) -> bool {
     let lower = prompt.to_ascii_lowercase();
-    base::text::contains_any(&lower, &["always", "ever", "remember that"])
-        || words!("lasting").occur_in(&lower)
+    base::text::contains_any(
+        &lower,
+        &["always", "ever", "remember", "rule", "future", "standing"],
+    ) || words!("lasting").occur_in(&lower)
 }
 
 fn is_own_instruction(line: &str, sentence: &str, said: &str) -> bool {
@@ -85,9 +89,10 @@ fn announces(said: &str) -> bool {
 /// "From now on, use pnpm", "use pnpm from now on", "remember that staging is on port 8080".
 fn says_it_lasts(said: &str) -> bool {
     let opening = PREFACE.strip_all(said);
-    if let Some(fact) = opening.strip_prefix("remember that ") {
+    if let Some(fact) = REMINDERS.strip(opening) {
         let recalls_an_event = fact.split(' ').any(|word| {
-            word.ends_with("ed") || matches!(word, "had" | "did" | "was" | "were" | "time")
+            word.ends_with("ed") && !word.ends_with("eed")
+                || matches!(word, "had" | "did" | "was" | "were" | "time")
         });
         return fact.split(' ').count() >= 3 && !recalls_an_event;
     }
@@ -100,7 +105,7 @@ fn says_it_lasts(said: &str) -> bool {
 
 /// After "from now on", these openings speak of how we work, and not of what a program does.
 fn is_about_us(said: &str) -> bool {
-    let openings = ["i want ", "we ", "well ", "you "];
+    let openings = ["i want ", "if ", "we ", "well ", "when ", "you "];
     let rest = base::text::strip_any(PREFACE.strip_all(said), &openings);
     rest.is_some_and(|rest| rest.split(' ').count() >= 2)
 }
@@ -108,13 +113,12 @@ fn is_about_us(said: &str) -> bool {
 /// "Always use pnpm", "never push to main", "whenever you change a route, update the docs".
 fn is_absolute(said: &str) -> bool {
     let opening = PREFACE.strip_all(said);
-    if opening.starts_with("whenever you ") {
+    if base::text::strip_any(opening, &["whenever you ", "every time you "]).is_some() {
         return opening
             .split_once(" , ")
             .is_some_and(|(_, rest)| instructs(rest));
     }
-    let marker = first_word(opening.strip_prefix("we ").unwrap_or(opening));
-    let is_marked = matches!(marker, "always" | "never")
+    let is_marked = matches!(first_word(opening), "always" | "never")
         || base::text::strip_any(opening, &["dont ever ", "do not ever "]).is_some();
     is_marked && instructs(opening)
 }
@@ -127,8 +131,12 @@ fn instructs(said: &str) -> bool {
         .strip_prefix("always ")
         .or(NEGATION.strip(opening))
         .unwrap_or(opening);
-    let object = PRACTICES.strip(action).map(first_word);
-    object.is_some_and(|object| !matches!(object, "" | "it" | "that" | "them" | "is" | "are"))
+    match PRACTICES.strip(action).map(first_word) {
+        // "Never force-push" needs none.
+        Some("") => action.contains('-'),
+        Some(object) => !matches!(object, "it" | "that" | "them" | "is" | "are"),
+        None => false,
+    }
 }
 
 #[cfg(test)]

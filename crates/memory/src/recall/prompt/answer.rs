@@ -3,7 +3,7 @@
 use anyhow::Result;
 use base::text;
 
-use super::{Line, PASSAGE_BYTES, Search, Turn, correction};
+use super::{Line, PASSAGE_BYTES, SMALL_MEMORY, Search, Turn, correction};
 use crate::frame::{Frame, Importance, Kind};
 use crate::language::{gist, prompt, sentences};
 use crate::recall::find::query::Query;
@@ -19,20 +19,46 @@ const FOLLOWER_THRESHOLD: f32 = 0.76;
 
 impl Search<'_> {
     pub(super) fn answers(&self, hits: &[Hit]) -> Result<Vec<Turn>> {
-        if !hits
-            .iter()
-            .take(2)
-            .any(|hit| self.evidence(hit) >= THRESHOLD)
-        {
+        let is_strong =
+            |hit: &Hit| self.evidence(hit) >= THRESHOLD || self.has_the_whole_subject(hit);
+        if !hits.iter().take(2).any(is_strong) {
             return Ok(Vec::new());
         }
         self.turns(hits, |hit, evidence| {
-            if evidence < FOLLOWER_THRESHOLD {
-                Ok(Vec::new())
-            } else {
+            let is_told = evidence >= FOLLOWER_THRESHOLD || self.has_the_whole_subject(hit);
+            if is_told {
                 self.answer(hit)
+            } else {
+                Ok(Vec::new())
             }
         })
+    }
+
+    /// In a small memory counts say little of how rare a word is. There it is enough that a hit
+    /// has each subject of the question that occurs at all, if no more than one does not.
+    fn has_the_whole_subject(&self, hit: &Hit) -> bool {
+        let subjects =
+            (0..self.query.terms.len()).filter(|term| self.query.terms[*term].is_subject());
+        let (known, unknown): (Vec<_>, Vec<_>) =
+            subjects.partition(|term| self.ranking.counts[*term] > 0);
+        let is_matched = |term: &usize| hit.matches.iter().any(|found| found.term == *term);
+        let is_small = self.project.frames < SMALL_MEMORY;
+        is_small
+            && unknown.len() <= 1
+            && !self.has_unknown_name()
+            && known.iter().all(is_matched)
+            && known.iter().any(|term| self.is_rare(*term))
+    }
+
+    /// A name that memory has never seen shows that the question is about something else.
+    fn has_unknown_name(&self) -> bool {
+        let names = self
+            .prompt
+            .split_whitespace()
+            .skip(1)
+            .filter(|word| word.starts_with(char::is_uppercase));
+        let mut terms = names.flat_map(|name| self.query.matches(name));
+        terms.any(|found| self.ranking.counts[found.term] == 0)
     }
 
     /// A hit with the other half of its turn, where it needs that to be understood.
@@ -61,37 +87,37 @@ impl Search<'_> {
         Ok(asked.into_iter().chain(answer).collect())
     }
 
-    /// Adds the later turn that changes what the best one says.
-    pub(super) fn add_correction(&self, turns: &mut Vec<Turn>) -> Result<()> {
+    /// Adds the later turns that change what the best one says.
+    pub(super) fn add_corrections(&self, turns: &mut Vec<Turn>) -> Result<()> {
         let Some(best) = turns.first() else {
             return Ok(());
         };
         let told: Vec<_> = best.iter().map(|line| line.text.as_str()).collect();
+        let told = told.join("\n");
         let last = &best[best.len() - 1];
         let fact = (last.key, last.frame.clone());
-        let Some((key, later)) =
-            correction::later_change(self.asker, self.project, &fact, &told.join("\n"))?
-        else {
-            return Ok(());
-        };
-        let is_told = turns
-            .iter()
-            .flatten()
-            .any(|line| line.is_from_turn_of(&later));
-        if is_told || self.asker.has(&later) || self.asker.was_deleted(&later.session)? {
-            return Ok(());
+        let subject = Query::new(&told);
+        for (key, later) in correction::later_changes(self.asker, self.project, &fact, &told)? {
+            let is_told = turns
+                .iter()
+                .flatten()
+                .any(|line| line.is_from_turn_of(&later));
+            if is_told || self.asker.has(&later) || self.asker.was_deleted(&later.session)? {
+                continue;
+            }
+            // A turn from before the fact makes room.
+            turns.retain(|lines| lines[lines.len() - 1].frame.at >= fact.1.at);
+            turns.push(self.correction(key, later, &subject)?);
         }
-        let subject = Query::new(&told.join("\n"));
+        Ok(())
+    }
+
+    fn correction(&self, key: FrameKey, later: Frame, subject: &Query) -> Result<Turn> {
         let mut lines = Vec::new();
         let reply = self.reply_to(key, &later)?;
         for (key, frame) in [(key, later)].into_iter().chain(reply) {
-            let found = passage::choose(
-                &subject,
-                &frame.text,
-                |term| subject.terms[term].weight,
-                ASKED_BYTES,
-            );
-            let text = match found {
+            let worth = |term: usize| subject.terms[term].weight;
+            let text = match passage::choose(subject, &frame.text, worth, ASKED_BYTES) {
                 Some(found) if found.worth > 0.0 => found.text,
                 // A reply that does not speak of the subject adds nothing to its prompt.
                 _ if !lines.is_empty() => continue,
@@ -99,10 +125,7 @@ impl Search<'_> {
             };
             lines.push(Line::new(key, &frame, text));
         }
-        // There is no room for a third turn.
-        turns.truncate(1);
-        turns.push(lines);
-        Ok(())
+        Ok(lines)
     }
 
     /// The reply or plan of a prompt's own turn, past any steering.

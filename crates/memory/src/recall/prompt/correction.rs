@@ -8,7 +8,7 @@ use base::words;
 
 use crate::frame::{Frame, Kind};
 use crate::language::phrases::{Phrases, spoken};
-use crate::language::sentences;
+use crate::language::{prompt, sentences};
 use crate::recall::asker::Asker;
 use crate::recall::find::query::Query;
 use crate::recall::find::rank::{Effort, rank};
@@ -18,25 +18,27 @@ use crate::store::key::FrameKey;
 use crate::store::{ProjectRow, Stored};
 
 static CHANGES: Phrases = Phrases::new(words!("changes"));
-static RETRACTIONS: Phrases = Phrases::new(words!("retractions"));
 
 const EFFORT: Effort = Effort {
     sessions: 12,
     postings: 2_000,
 };
+/// How many words from a word of change its subject may stand.
+const REACH: usize = 4;
+const CHANGE_LIMIT: usize = 2;
 const CANDIDATES: usize = 8;
 const CANDIDATES_READ: usize = 16;
 /// A word tells what a turn is about if no more frames than this have it, or this share of them.
 const TELLING_FRAMES: f32 = 8.0;
 const TELLING_SHARE: f32 = 0.002;
 
-/// The latest turn after `fact` that changes something that `told` names.
-pub fn later_change(
+/// The latest turns after `fact` that change something that `told` names.
+pub fn later_changes(
     asker: &Asker,
     project: &ProjectRow,
     (key, fact): &Stored,
     told: &str,
-) -> Result<Option<Stored>> {
+) -> Result<Vec<Stored>> {
     let subject = Query::new(told);
     let mut ranking = rank(asker.store, project, &subject, EFFORT, None)?;
     ranking.candidates.truncate(CANDIDATES_READ);
@@ -45,18 +47,19 @@ pub fn later_change(
     let worth = |term: usize| match &subject.terms[term] {
         word if !word.is_subject() || ranking.counts[term] as f32 > limit => 0.0,
         word if word.stem.contains(|c: char| c.is_ascii_digit()) && word.stem.len() >= 3 => 1.0,
-        _ if project.frames < 500 && ranking.counts[term] <= 6 => 1.0,
+        _ if project.frames < super::SMALL_MEMORY && ranking.counts[term] <= 6 => 1.0,
         _ => 0.5,
     };
+    let is_named_in = |text: &str| passage::weight(&subject, text, worth) >= 1.0;
     let changes_it = |frame: &Frame| {
         let mut sentences = sentences::all(base::text::head(&frame.text, 4_000));
         sentences.any(|sentence| {
-            CHANGES.occur_in(&spoken(sentence))
-                && !sentences::is_question(sentence)
-                && passage::weight(&subject, sentence, worth) >= 1.0
+            !sentences::is_question(sentence)
+                && is_named_in(sentence)
+                && states_change(frame, sentence, told, is_named_in)
         })
     };
-    let hits = search::read(
+    let mut hits = search::read(
         asker.store,
         project,
         &subject,
@@ -72,14 +75,43 @@ pub fn later_change(
             Ok(is_later_turn && is_talk && !frame.details.reverted && changes_it(frame))
         },
     )?;
-    let latest = hits
-        .into_iter()
-        .max_by_key(|hit| hit.frame.at)
-        .map(|hit| (hit.key, hit.frame));
-    match latest {
-        Some(latest) => Ok(Some(latest)),
-        None => retraction(asker, project, *key, fact),
+    if hits.is_empty() {
+        return Ok(Vec::from_iter(retraction(asker, project, *key, fact)?));
     }
+    // Of one turn the prompt is kept, since it brings its reply.
+    hits.sort_by_key(|hit| hit.frame.at);
+    hits.dedup_by(|a, b| a.frame.session == b.frame.session && a.frame.is_in_turn_of(&b.frame));
+    let latest = hits.into_iter().rev().take(CHANGE_LIMIT);
+    Ok(latest.map(|hit| (hit.key, hit.frame)).collect())
+}
+
+/// A user states a change in any way. A reply names other things too, so there the subject must
+/// stand right beside the word of change.
+fn states_change(
+    frame: &Frame,
+    sentence: &str,
+    told: &str,
+    is_named_in: impl Fn(&str) -> bool,
+) -> bool {
+    let said = spoken(sentence);
+    let Some((before, after)) = CHANGES.split(&said) else {
+        return frame.kind == Kind::Prompt && swaps_number(sentence, told);
+    };
+    let near: Vec<_> = before
+        .rsplit(' ')
+        .take(REACH)
+        .chain(after.split(' ').take(REACH))
+        .collect();
+    frame.kind == Kind::Prompt || is_named_in(&near.join(" "))
+}
+
+/// Whether a sentence has a number that was told, such as a port, and also one that was not.
+fn swaps_number(sentence: &str, told: &str) -> bool {
+    let numbers = sentence
+        .split(|c: char| !c.is_ascii_digit())
+        .filter(|digits| digits.len() >= 3);
+    let (old, new): (Vec<_>, Vec<_>) = numbers.partition(|number| told.contains(number));
+    !old.is_empty() && !new.is_empty()
 }
 
 /// The next prompt of the session, if it takes back the turn without naming it.
@@ -95,8 +127,7 @@ fn retraction(
     let next = following
         .into_iter()
         .find(|(_, frame)| frame.kind == Kind::Prompt && frame.at >= fact.at);
-    Ok(next
-        .filter(|(_, prompt)| RETRACTIONS.occur_in(&spoken(base::text::head(&prompt.text, 120)))))
+    Ok(next.filter(|(_, next)| prompt::takes_back(&next.text)))
 }
 
 /// The first file of the project that a text names and that is not there now.

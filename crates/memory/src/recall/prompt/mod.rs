@@ -36,6 +36,8 @@ const TURN_LIMIT: usize = 2;
 /// A word is common if more frames have it than this, and than this share of them.
 const RARE_FRAMES: f32 = 12.0;
 const RARE_SHARE: f32 = 0.01;
+/// In frames.
+const SMALL_MEMORY: i64 = 400;
 
 /// One line to tell.
 struct Line {
@@ -91,7 +93,7 @@ pub fn recall(asker: &Asker, prompt: &str, context: &mut Context) -> Result<()> 
     } else {
         search.background(&hits)?
     };
-    search.add_correction(&mut turns)?;
+    search.add_corrections(&mut turns)?;
     // Of two turns that may conflict, the later holds.
     turns.sort_by_key(|lines| std::cmp::Reverse(lines[0].frame.at));
     context.allow_quoted(usize::MAX);
