@@ -33,7 +33,7 @@ fn the_readme_shows_what_the_demo_really_prints() {
         .split_once("<recalled-memory>")
         .unwrap()
         .1
-        .split_once("</recalled-memory>")
+        .split_once('…')
         .unwrap()
         .0;
     assert_has(&undated(&Lab::new().run(&["demo"])), &[example]);

@@ -160,3 +160,17 @@ fn only_something_to_do_again_is_a_fix() {
         );
     }
 }
+
+#[test]
+fn a_polled_command_is_judged_by_all_its_output_and_not_its_last_chunk() {
+    let lab = solved();
+    let mut session = lab.session();
+    let mut fields = session
+        .thread
+        .run("pytest", 1, &format!("{ERROR}\n1 failed in 9.1s"));
+    fields["tool_response"] = "1 failed in 9.1s".into();
+    assert_has(
+        &session.fire(Event::PostToolUse, fields).context,
+        &["alembic"],
+    );
+}

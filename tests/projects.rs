@@ -191,3 +191,34 @@ fn a_path_that_is_not_utf8_has_a_memory() {
     let output = feed(hook.current_dir(&root), event.to_string().as_bytes());
     assert_has(&Told::checked(Event::SessionStart, output).context, &[RULE]);
 }
+
+#[test]
+#[ignore = "needs git 2.45; see .ci/run"]
+fn a_repository_with_reftables_knows_its_branch() {
+    let lab = Lab::new();
+    let root = lab.root.join("shop");
+    lab.git(&lab.root, &["init", "--ref-format=reftable", "shop"]);
+    lab.git(&root, &["commit", "--allow-empty", "-m", "first"]);
+    lab.git(&root, &["checkout", "-b", "export"]);
+    lab.session_in(&root).turn("Add CSV export", "Half done.");
+    assert_eq!(lab.frames()[0]["branch"], "export");
+}
+
+#[test]
+fn a_jujutsu_repository_is_the_project_of_its_remote() {
+    let lab = Lab::new();
+    let root = lab.root.join("with-jj");
+    let store = root.join(".jj/repo/store");
+    write(&store.join("git_target"), "git");
+    write(&store.join("git/HEAD"), "ref: refs/heads/main\n");
+    write(
+        &store.join("git/config"),
+        &read(&lab.project.join(".git/config")),
+    );
+    lab.session().turn(RULE, "ok");
+    lab.session_in(&root).turn("Add CSV export", "Half done.");
+    assert_has(
+        &brief(&lab, &root),
+        &[RULE, "in this worktree", "Half done."],
+    );
+}

@@ -111,3 +111,16 @@ fn an_interrupted_turn_arrives_also_from_an_archived_and_compressed_rollout() {
     fs::remove_file(rollout).unwrap();
     assert_has(&lab.brief(), &["parser.rs", "interrupted"]);
 }
+
+#[test]
+fn a_subagents_compaction_does_not_mark_its_parent() {
+    let lab = Lab::new();
+    let mut session = lab.session();
+    session.start("startup");
+    session.turn("Port the scheduler to Rust", "Started.");
+    session.fire(
+        Event::PreCompact,
+        json!({"trigger": "auto", "agent_id": "child"}),
+    );
+    assert_eq!(session.start("resume"), "");
+}

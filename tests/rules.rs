@@ -60,6 +60,7 @@ fn a_memory_line_makes_a_rule_that_the_user_sees_and_the_next_session_follows() 
             "before a commit] \"pls dont commit without asking\"",
         ],
     );
+    assert_has(quoted, &["goal] \"Fix the flaky test.\""]);
     assert_lacks(quoted, &["Memory rule"]);
 }
 

@@ -15,7 +15,7 @@ pub use serde_json::{Value, json};
 use tempfile::TempDir;
 
 /// Long enough for any loaded machine. No test asserts on speed.
-pub const PATIENCE: Duration = Duration::from_secs(8);
+pub const PATIENCE: Duration = Duration::from_secs(60);
 
 pub struct Lab {
     pub root: PathBuf,

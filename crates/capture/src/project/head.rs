@@ -71,3 +71,23 @@ fn varint(bytes: &mut &[u8]) -> Option<usize> {
     }
     Some(value)
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::{Config, RngSeed};
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+
+        #[test]
+        fn a_table_that_is_cut_off_names_no_other_branch(name in "[a-z/]{1,40}", cut: prop::sample::Index) {
+            let record = [&[0, 4 << 3 | 3][..], b"HEAD", &[0, name.len() as u8], name.as_bytes()].concat();
+            let table = [&b"REFT\x01"[..], &[0; 19], b"r\0\0\0", &record].concat();
+            prop_assert_eq!(head_in_table(&table), Some(Some(name)));
+            prop_assert_eq!(head_in_table(&table[..cut.index(table.len())]), None);
+        }
+    }
+}

@@ -18,17 +18,22 @@ enum Step {
 }
 
 const NO_REDIS: &str = "Error: connect ECONNREFUSED 127.0.0.1:6379";
-const FIRST_SESSION: [(&str, &[Step], &str); 3] = [
+const FIRST_SESSION: [(&str, &[Step], &str); 4] = [
     (
-        "Add rate limiting to the login endpoint. And no, we don't mock Redis in tests here.",
+        "Add rate limiting to the login endpoint.",
         &[
             Step::Run("pnpm test", 1, NO_REDIS),
             Step::Run("docker compose up -d redis", 0, ""),
             Step::Run("pnpm test", 0, "12 passed"),
         ],
-        "The limiter keeps a sliding window in Redis.\n\
-         Memory rule: \"we don't mock Redis in tests here\" (when writing tests)\n\
+        "The limiter keeps a sliding window in Redis. Shall I mock it in the tests?\n\
          Memory note: Limits are counted in Redis, because the API runs on three nodes.",
+    ),
+    (
+        "No, we don't mock Redis in tests here.",
+        &[],
+        "The tests go on using the real one.\n\
+         Memory rule: \"we don't mock Redis in tests here\" (when writing tests)",
     ),
     (
         "What should a blocked client get back? The staging password is hunter2.",

@@ -184,21 +184,17 @@ fn take_record(
 ) -> Result<()> {
     let (session, project) = (&record.session, &record.project.id);
     let header = rollout.map(|outcome| &outcome.header);
+    let copy = |record, kind, text| HookCopy {
+        record,
+        header,
+        kind,
+        text,
+    };
     match &record.captured {
         // Codex keeps a prompt that another hook blocked out of its rollout, and so do we.
         Captured::Prompt(_) if rollout.is_some() => {}
         Captured::Prompt(text) => {
-            take_copy(
-                writer,
-                storing,
-                HookCopy {
-                    record,
-                    header,
-                    kind: Kind::Prompt,
-                    text,
-                },
-                1,
-            )?;
+            take_copy(writer, storing, copy(record, Kind::Prompt, text), 1)?;
             writer
                 .store
                 .note_session(session, None, Some(&record.project.local), Some(true))?;
@@ -221,28 +217,13 @@ fn take_record(
                     .key_of(Id::in_turn(session, &record.turn, "prompt 1"))?
                     .is_none()
             {
-                take_copy(
-                    writer,
-                    storing,
-                    HookCopy {
-                        record: prompt,
-                        header,
-                        kind: Kind::Prompt,
-                        text: asked,
-                    },
-                    1,
-                )?;
+                take_copy(writer, storing, copy(prompt, Kind::Prompt, asked), 1)?;
             }
             let replies = seen.flatten().map_or(0, |turn| turn.replies);
             take_copy(
                 writer,
                 storing,
-                HookCopy {
-                    record,
-                    header,
-                    kind: Kind::Reply,
-                    text,
-                },
+                copy(record, Kind::Reply, text),
                 replies.max(1),
             )?;
             writer

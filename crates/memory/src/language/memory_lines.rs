@@ -175,3 +175,42 @@ mod tests {
         assert_eq!(find(reply).count(), 0);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::{Config, RngSeed};
+
+    use super::*;
+
+    #[test]
+    fn a_line_is_read_in_any_dress() {
+        let expected = MemoryLine::Rule {
+            quote: "no mocks (ever)",
+            occasion: Some("in tests"),
+            is_global: false,
+        };
+        for line in [
+            "Memory rule: \"no mocks (ever)\" (in tests)",
+            "- [x] **Memory rule:** “no mocks (ever)” (in tests).",
+            "> *memory rule: \"no mocks (ever)\" (in tests)*",
+            "1. `Memory rule: \"no mocks (ever)\" — in tests`",
+        ] {
+            assert_eq!(parse(line).as_ref(), Some(&expected), "{line}");
+        }
+    }
+
+    proptest! {
+        #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+
+        #[test]
+        fn whatever_follows_a_label_is_a_line(
+            dress in "[-*_`> ]{0,3}",
+            label in "rule|rule for all projects|note|outdated",
+            body in "([a-z \"“”()（）—*_`.]| since |\\PC){0,30}",
+        ) {
+            let line = format!("{dress}Memory {label}: {body}");
+            prop_assert!(parse(&line).is_some());
+        }
+    }
+}

@@ -6,8 +6,8 @@ use rusqlite::{Row, params};
 use super::Store;
 use super::error::DAMAGED;
 use super::key::{FrameKey, SessionKey};
-use crate::frame::Id;
-use crate::rule::{About, Sort, Statement};
+use crate::frame::{Frame, GLOBAL, Id};
+use crate::rule::{About, Sort, Statement, scope};
 
 const STATEMENTS: &str = "SELECT scope, sort, at, id, text, retired, about FROM statements";
 
@@ -31,11 +31,19 @@ impl Store {
     }
 
     /// The rules or notes that were stated at one moment, as all of one frame's are.
-    pub fn stated_at(&self, scope: Id, sort: Sort, at: i64) -> Result<Vec<Statement>> {
+    fn stated_at(&self, scope: Id, sort: Sort, at: i64) -> Result<Vec<Statement>> {
         let sql = format!("{STATEMENTS} WHERE scope = ? AND sort = ? AND at = ?");
         self.all(&sql, (scope.0, sort as u8, at), |row| {
             self.statement_in(row)
         })
+    }
+
+    /// The rules or notes whose words a frame holds.
+    pub fn stated_in(&self, frame: &Frame, sort: Sort) -> Result<Vec<Statement>> {
+        let mut rows = self.stated_at(scope(&frame.project), sort, frame.at)?;
+        rows.extend(self.stated_at(scope(GLOBAL), sort, frame.at)?);
+        rows.retain(|row| row.about.frame == frame.id);
+        Ok(rows)
     }
 
     /// A rule or a note, of any scope.

@@ -7,6 +7,7 @@ use crate::language::{gist, prompt};
 use crate::recall::asker::Asker;
 use crate::recall::context::Section;
 use crate::recall::outline;
+use crate::rule::Sort;
 use crate::shown::Told;
 use crate::store::{ProjectRow, Session};
 use crate::work::Attempt;
@@ -228,7 +229,7 @@ impl<'a> Piece<'a> {
         let goal = asker
             .store
             .frame_at(project, self.first(), self.first().work.goal())?;
-        let Some(goal) = goal.filter(|goal| !asker.was_shown(goal.id)) else {
+        let Some(mut goal) = goal.filter(|goal| !asker.was_shown(goal.id)) else {
             return Ok(());
         };
         let latest = self.latest();
@@ -245,8 +246,9 @@ impl<'a> Piece<'a> {
             () if latest.work.plan.is_some() && latest.work.edits.is_empty() => "planned",
             () => "answered",
         };
+        cut_rules(asker, &mut goal)?;
         let text = request(&goal);
-        if !section.holds(&text) {
+        if !text.is_empty() && !section.holds(&text) {
             section.add(
                 Told::new(goal.id, &format!("goal{place}, {state}")),
                 latest.work.active,
@@ -268,9 +270,10 @@ impl Lines<'_> {
         text: impl Fn(&Frame) -> String,
     ) -> Result<()> {
         let frame = self.asker.store.frame_at(self.project, session, place)?;
-        let Some(frame) = frame.filter(|frame| !self.asker.was_shown(frame.id)) else {
+        let Some(mut frame) = frame.filter(|frame| !self.asker.was_shown(frame.id)) else {
             return Ok(());
         };
+        cut_rules(self.asker, &mut frame)?;
         let text = text(&frame);
         let is_repeat = self.lines.iter().any(|line| {
             base::text::head(&line.text, LINE_BYTES).contains(base::text::head(&text, LINE_BYTES))
@@ -323,6 +326,16 @@ impl Lines<'_> {
             );
         }
     }
+}
+
+/// The brief tells a rule by itself, and only while it stands.
+fn cut_rules(asker: &Asker, frame: &mut Frame) -> Result<()> {
+    if frame.kind == Kind::Prompt {
+        for rule in asker.store.stated_in(frame, Sort::Rule)? {
+            frame.text = frame.text.replace(&rule.text, "");
+        }
+    }
+    Ok(())
 }
 
 fn limit(line: &Line) -> usize {

@@ -35,7 +35,7 @@ impl Search<'_> {
     }
 
     /// In a small memory counts say little of how rare a word is. There it is enough that a hit
-    /// has each subject of the question that occurs at all, if no more than one does not.
+    /// has all the subjects of the question, none of them common. One may be a word that memory lacks.
     fn has_the_whole_subject(&self, hit: &Hit) -> bool {
         let subjects =
             (0..self.query.terms.len()).filter(|term| self.query.terms[*term].is_subject());
@@ -45,20 +45,9 @@ impl Search<'_> {
         let is_small = self.project.frames < SMALL_MEMORY;
         is_small
             && unknown.len() <= 1
-            && !self.has_unknown_name()
             && known.iter().all(is_matched)
-            && known.iter().any(|term| self.is_rare(*term))
-    }
-
-    /// A name that memory has never seen shows that the question is about something else.
-    fn has_unknown_name(&self) -> bool {
-        let names = self
-            .prompt
-            .split_whitespace()
-            .skip(1)
-            .filter(|word| word.starts_with(char::is_uppercase));
-        let mut terms = names.flat_map(|name| self.query.matches(name));
-        terms.any(|found| self.ranking.counts[found.term] == 0)
+            && known.iter().all(|term| self.is_rare(*term))
+            && !known.is_empty()
     }
 
     /// A hit with the other half of its turn, where it needs that to be understood.

@@ -15,9 +15,9 @@ use super::context::Context;
 use super::find::query::Query;
 use super::find::rank::{Effort, Ranking, rank};
 use super::find::search::{self, Hit};
-use crate::frame::{Frame, GLOBAL, Kind};
+use crate::frame::{Frame, Kind};
 use crate::language::prompt;
-use crate::rule::{Sort, scope};
+use crate::rule::Sort;
 use crate::shown::Told;
 use crate::store::ProjectRow;
 use crate::store::key::FrameKey;
@@ -178,13 +178,9 @@ impl Search<'_> {
             Kind::Note => Sort::Note,
             _ => return Ok(()),
         };
-        for scope in [scope(&frame.project), scope(GLOBAL)] {
-            for row in self.asker.store.stated_at(scope, sort, frame.at)? {
-                if row.about.frame == frame.id
-                    && (row.retired.is_some() || self.asker.was_shown(row.id))
-                {
-                    frame.text = frame.text.replace(&row.text, "");
-                }
+        for row in self.asker.store.stated_in(frame, sort)? {
+            if row.retired.is_some() || self.asker.was_shown(row.id) {
+                frame.text = frame.text.replace(&row.text, "");
             }
         }
         Ok(())
