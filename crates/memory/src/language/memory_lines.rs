@@ -135,6 +135,9 @@ fn unquoted(text: &str) -> &str {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::{Config, RngSeed};
+
     use super::*;
 
     #[test]
@@ -174,17 +177,9 @@ mod tests {
         let reply = "````\n```\nMemory note: a\n```\nMemory note: b\n````\n    Memory note: c\nSay Memory note: d";
         assert_eq!(find(reply).count(), 0);
     }
-}
-
-#[cfg(test)]
-mod tests {
-    use proptest::prelude::*;
-    use proptest::test_runner::{Config, RngSeed};
-
-    use super::*;
 
     #[test]
-    fn a_line_is_read_in_any_dress() {
+    fn brackets_in_the_quote_and_a_dash_before_the_occasion_are_understood() {
         let expected = MemoryLine::Rule {
             quote: "no mocks (ever)",
             occasion: Some("in tests"),
