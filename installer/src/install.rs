@@ -1,6 +1,6 @@
 //! `install`. Every step can be run again, so a second run finishes what a killed one began.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use base::files;
@@ -248,7 +248,7 @@ impl<'a> Plan<'a> {
         if !self.changes_file() {
             return Ok(());
         }
-        write_hooks_json(site, &self.merged, Some(self.merged.text().as_bytes()))?;
+        trust::write_hooks_json(site, &self.merged, Some(self.merged.text().as_bytes()))?;
         notes.extend(
             self.merged
                 .mended
@@ -262,19 +262,4 @@ impl<'a> Plan<'a> {
         }
         Ok(())
     }
-}
-
-/// Writes or deletes hooks.json, and keeps the trust of the handlers that `file` moved.
-pub(crate) fn write_hooks_json(site: &Site, file: &HooksJson, bytes: Option<&[u8]>) -> Result<()> {
-    let path: &Path = &site.hooks_json();
-    match bytes {
-        Some(bytes) => files::replace(path, bytes)?,
-        None => files::remove(&files::link_target(path))?,
-    }
-    if !file.moved.is_empty() {
-        toml_file::edit(&site.codex_config(), |config| {
-            trust::follow_moves(site, config, file)
-        })?;
-    }
-    Ok(())
 }

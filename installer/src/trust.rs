@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use base::files;
 use base::paths::resolved;
 use codex::app_server::AppServer;
 use codex::event::Event;
@@ -172,4 +173,19 @@ fn keys(site: &Site, event: Event, group: usize, index: usize) -> Vec<String> {
 
 fn trusted_hash<'a>(config: &'a DocumentMut, key: &str) -> Option<&'a str> {
     toml_file::get(config, &["hooks", "state", key, "trusted_hash"])?.as_str()
+}
+
+/// Writes or deletes hooks.json, and keeps the trust of the handlers that `file` moved.
+pub(crate) fn write_hooks_json(site: &Site, file: &HooksJson, bytes: Option<&[u8]>) -> Result<()> {
+    let path = &site.hooks_json();
+    match bytes {
+        Some(bytes) => files::replace(path, bytes)?,
+        None => files::remove(&files::link_target(path))?,
+    }
+    if !file.moved.is_empty() {
+        toml_file::edit(&site.codex_config(), |config| {
+            follow_moves(site, config, file)
+        })?;
+    }
+    Ok(())
 }

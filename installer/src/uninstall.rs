@@ -7,7 +7,6 @@ use base::files::{self, TEMPORARY_PREFIX};
 use base::home::{Entry, Home};
 
 use crate::hooks_json::{self, Displaced, HooksJson};
-use crate::install::write_hooks_json;
 use crate::record::sha256;
 use crate::{Site, entry, mcp, plugin, toml_file, trust};
 
@@ -105,7 +104,7 @@ pub(crate) fn take_out_entries(site: &Site) -> Result<Option<String>> {
     };
     // A file that was there before us stays, even when its backup is lost.
     let bytes = bytes.or(record.backup.map(|_| file.text().into()));
-    write_hooks_json(site, &file, bytes.as_deref())?;
+    trust::write_hooks_json(site, &file, bytes.as_deref())?;
     Ok(Some(match bytes {
         None => format!(
             "Removed {}, which install had created.",

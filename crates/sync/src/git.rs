@@ -10,10 +10,8 @@ use anyhow::{Context, Result, anyhow};
 use base::child::Child;
 use base::{files, text};
 
-use crate::segment::Sealed;
+use crate::segment::{BRANCHES, Sealed};
 
-/// The prefix of every machine's branch.
-pub const BRANCHES: &str = "hooks-codex/";
 const HASHES: [&str; 2] = ["sha1", "sha256"];
 const BACKGROUND_WAIT: Duration = Duration::from_secs(120);
 /// Set when we run inside a git hook; they would point git at the user's repository.

@@ -8,8 +8,8 @@ use memory::tombstones::{Reach, Tombstone};
 use memory::writer::Writer;
 use memory::{forget, ingest};
 
-use crate::git::{BRANCHES, Tips};
-use crate::segment::{Sealed, Segment, file_name};
+use crate::git::Tips;
+use crate::segment::{BRANCHES, Sealed, Segment, file_name};
 use crate::state::{Read, State};
 use crate::{Link, Moved};
 

@@ -8,8 +8,8 @@ use memory::frame::Source;
 use memory::store::Store;
 use memory::tombstones::{self, Reach, Tombstone, Tombstones};
 
-use crate::git::{BRANCHES, Rejected, Tips};
-use crate::segment::{Sealed, Segment};
+use crate::git::{Rejected, Tips};
+use crate::segment::{BRANCHES, Sealed, Segment};
 use crate::state::{Read, Sent, State};
 use crate::{Link, Moved};
 

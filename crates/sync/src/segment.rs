@@ -6,8 +6,9 @@ use memory::tombstones::Tombstone;
 use serde::{Deserialize, Serialize};
 
 use crate::Link;
-use crate::git::BRANCHES;
 
+/// The prefix of every machine's branch.
+pub const BRANCHES: &str = "hooks-codex/";
 const VERSION: u32 = 1;
 /// Far above what a machine writes.
 const PLAIN_LIMIT: u64 = 256 << 20;
