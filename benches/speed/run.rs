@@ -328,8 +328,9 @@ fn play(site: &Site, past: &[Past]) -> Result<BTreeMap<(usize, &'static str), Ro
         let passed = thread.run("cargo test", 0, &corpus.output(topic));
         fire(None, &mut thread, Event::PostToolUse, passed)?;
         let error = corpus::error(topic);
+        // Its event fires last, when this turn has taught memory the fix.
+        let failed = thread.run("cargo test", 101, &error);
         thread
-            .command("cargo test", 101, &error)
             .command("cargo update", 0, "")
             .command("cargo test", 0, "");
         fire(
@@ -344,7 +345,6 @@ fn play(site: &Site, past: &[Past]) -> Result<BTreeMap<(usize, &'static str), Ro
             Event::PreCompact,
             json!({"trigger": "manual"}),
         )?;
-        let failed = thread.run("cargo test", 101, &error);
         fire(Some(KNOWN_ERROR), &mut thread, Event::PostToolUse, failed)?;
     }
     Ok(rows)
