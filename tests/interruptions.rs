@@ -113,13 +113,7 @@ fn awaiting_a_forget() -> Lab {
     let [remote, key] = ["remote.git", "key"].map(|name| receiver.root.join(name));
     sender.run(&["remember", "Deploy to zq9leak7"]);
     for lab in [&sender, &receiver] {
-        lab.run(&[
-            "sync",
-            "setup",
-            remote.to_str().unwrap(),
-            "--key-file",
-            key.to_str().unwrap(),
-        ]);
+        lab.join_sync(&remote, &key, &[]);
         lab.run(&["sync"]);
     }
     assert_eq!(receiver.texts().len(), 1);

@@ -30,20 +30,7 @@ impl Remote {
     }
 
     fn join(&self, lab: &Lab, options: &[&str]) {
-        let key = self.lab.root.join("key");
-        lab.run(
-            &[
-                &[
-                    "sync",
-                    "setup",
-                    self.url.to_str().unwrap(),
-                    "--key-file",
-                    key.to_str().unwrap(),
-                ],
-                options,
-            ]
-            .concat(),
-        );
+        lab.join_sync(&self.url, &self.lab.root.join("key"), options);
     }
 
     fn git(&self, arguments: &[&str]) -> String {

@@ -111,13 +111,7 @@ fn an_export_and_a_sync_remote_open_whole() {
         &["clone", "--bare", bundle.to_str().unwrap(), "remote.git"],
     );
     let (remote, key) = (lab.root.join("remote.git"), fixture("release-0.1/sync.key"));
-    lab.run(&[
-        "sync",
-        "setup",
-        remote.to_str().unwrap(),
-        "--key-file",
-        key.to_str().unwrap(),
-    ]);
+    lab.join_sync(&remote, &key, &[]);
     lab.run(&["sync"]);
     assert_whole(&lab);
 }

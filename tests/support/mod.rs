@@ -225,6 +225,11 @@ impl Lab {
         tree(&self.home.data).into_iter().filter(holds).collect()
     }
 
+    pub fn join_sync(&self, remote: &Path, key: &Path, options: &[&str]) {
+        let [remote, key] = [remote, key].map(|path| path.to_str().unwrap());
+        self.run(&[&["sync", "setup", remote, "--key-file", key], options].concat());
+    }
+
     pub fn database(&self) -> rusqlite::Connection {
         rusqlite::Connection::open(&self.home.store_files()[0]).unwrap()
     }

@@ -24,9 +24,6 @@ pub struct Work {
     pub branch: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub worktree: Option<String>,
-    /// The other branches that it has been on.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub left_branches: Vec<String>,
     /// The objective that was set with `/goal`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub objective: Option<u32>,

@@ -64,10 +64,7 @@ impl Learn {
     ) -> Result<usize> {
         let Here { project, store } = Here::open(home)?;
         let standing = rules::standing(&store, &project, usize::MAX)?;
-        let mut known = Vec::new();
-        for scope in rules::scopes(&project) {
-            known.extend(store.statements(scope)?);
-        }
+        let known = rules::all_statements(&store, &project)?;
         drop(store);
         let reply = model.ask(&batch.request(&standing))?;
         let mut accepted = 0;

@@ -74,15 +74,12 @@ impl Rules {
 
     fn list(self, home: &Home, out: &mut Out) -> Result<()> {
         let here = Here::open(home)?;
-        let mut statements = Vec::new();
-        if self.all {
-            for scope in rules::scopes(&here.project) {
-                statements.extend(here.store.statements(scope)?);
-            }
-            statements.retain(|row| matches!(row.sort, Sort::Rule | Sort::Note));
+        let mut statements = if self.all {
+            rules::all_statements(&here.store, &here.project)?
         } else {
-            statements = rules::standing(&here.store, &here.project, usize::MAX)?;
-        }
+            rules::standing(&here.store, &here.project, usize::MAX)?
+        };
+        statements.retain(|row| matches!(row.sort, Sort::Rule | Sort::Note));
         statements.sort_by_key(|row| std::cmp::Reverse(row.at));
         let mut listed = Vec::new();
         for statement in statements {

@@ -2,7 +2,6 @@ use anyhow::{Result, anyhow};
 use base::home::Home;
 use capture::gate::Gate;
 use capture::health;
-use capture::pauses::Pauses;
 use installer::Site;
 use installer::verify::{self, Check, Status};
 use memory::ingest;
@@ -101,7 +100,7 @@ fn memory_checks(home: &Home) -> Result<Vec<Check>> {
             "mend the before_message_write extension",
         ));
     }
-    if Pauses::load(home)?.is_paused() {
+    if gate.pauses.is_paused() {
         checks.push(Check::new(
             "capture",
             Status::Warn,

@@ -23,7 +23,6 @@ const REPEATED_IN: usize = 3;
 const OVERHEAD_TOKENS: usize = 800;
 const BYTES_A_TOKEN: usize = 4;
 
-#[derive(Default)]
 pub struct Batch {
     pub prompts: Vec<Frame>,
     text: String,
@@ -101,11 +100,10 @@ fn typed_prompts(here: &Here) -> Result<Vec<Frame>> {
 fn entry(frame: &Frame, repeats: &Repeats) -> String {
     let typed = frame.typed().unwrap_or_default();
     let shortened = if typed.len() > PROMPT_BYTES {
-        let end = typed.ceil_char_boundary(typed.len() - PROMPT_BYTES / 2);
         format!(
             "{} … {}",
             text::head(typed, PROMPT_BYTES / 2),
-            &typed[end..]
+            text::tail(typed, PROMPT_BYTES / 2)
         )
     } else {
         typed.to_owned()

@@ -212,12 +212,7 @@ pub fn attempt(place: u32, frame: &Frame, action: &Action) -> Attempt {
 fn follow_checkout(work: &mut Work, frame: &Frame) {
     work.active = work.active.max(frame.at);
     let details = &frame.details;
-    if work.branch != details.branch {
-        let left = std::mem::replace(&mut work.branch, details.branch.clone());
-        if let Some(left) = left.filter(|left| !work.left_branches.contains(left)) {
-            push_recent(&mut work.left_branches, left, SPEECH_LIMIT);
-        }
-    }
+    work.branch.clone_from(&details.branch);
     if details.worktree.is_some() {
         work.worktree = details.worktree.clone();
     }

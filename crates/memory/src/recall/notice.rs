@@ -19,10 +19,7 @@ pub fn compose(asker: &Asker, injection: &mut Injection) -> Result<String> {
     let Some(session) = asker.request.session.as_deref() else {
         return Ok(String::new());
     };
-    let mut rows = Vec::new();
-    for scope in rules::scopes(&asker.request.project) {
-        rows.extend(asker.store.statements(scope)?);
-    }
+    let rows = rules::all_statements(asker.store, &asker.request.project)?;
     let is_news =
         |session_of_change: &str, at: i64| session_of_change == session && at > time::now() - DAY;
     let mut changes: Vec<(Id, String)> = Vec::new();

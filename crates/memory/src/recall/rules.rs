@@ -28,13 +28,22 @@ const LINE_OVERHEAD: usize = 22;
 const TOUCHED_LIMIT: usize = 3;
 
 /// The project's own scope, its parent's if it is a submodule, and the global one.
-pub fn scopes(project: &Project) -> Vec<Id> {
+fn scopes(project: &Project) -> Vec<Id> {
     let names = [
         Some(project.id.as_str()),
         project.parent.as_deref(),
         Some(GLOBAL),
     ];
     names.into_iter().flatten().map(scope).collect()
+}
+
+/// Every row of the project's scopes, whether it stands or not.
+pub fn all_statements(store: &Store, project: &Project) -> Result<Vec<Statement>> {
+    let mut rows = Vec::new();
+    for scope in scopes(project) {
+        rows.extend(store.statements(scope)?);
+    }
+    Ok(rows)
 }
 
 /// The standing rules of each scope, up to `limit` of each. The scopes take turns, each with its
@@ -180,29 +189,23 @@ fn tell_retired(asker: &Asker, section: &mut Section) -> Result<()> {
         return Ok(());
     }
     section.heading(RETIRED_HEADING);
-    for scope in scopes(&asker.request.project) {
-        for rule in asker
-            .store
-            .statements(scope)?
-            .into_iter()
-            .filter(|row| row.sort == Sort::Rule)
-        {
-            let said_it =
-                asker.witnessed(&rule.about.session, rule.at) && !asker.knows_retired(rule.id);
-            let is_in_context = asker.rules.contains(&rule.id) || said_it;
-            let Some(end) = rule.retired.as_ref().filter(|_| is_in_context) else {
-                continue;
-            };
-            if end.reason != Reason::Restated && !asker.is_own(&end.session) {
-                section.add_whole(
-                    Told {
-                        id: rule.id,
-                        ..Told::new(rule.about.frame, "retired rule")
-                    },
-                    end.at,
-                    &rule.text,
-                );
-            }
+    let rows = all_statements(asker.store, &asker.request.project)?;
+    for rule in rows.into_iter().filter(|row| row.sort == Sort::Rule) {
+        let said_it =
+            asker.witnessed(&rule.about.session, rule.at) && !asker.knows_retired(rule.id);
+        let is_in_context = asker.rules.contains(&rule.id) || said_it;
+        let Some(end) = rule.retired.as_ref().filter(|_| is_in_context) else {
+            continue;
+        };
+        if end.reason != Reason::Restated && !asker.is_own(&end.session) {
+            section.add_whole(
+                Told {
+                    id: rule.id,
+                    ..Told::new(rule.about.frame, "retired rule")
+                },
+                end.at,
+                &rule.text,
+            );
         }
     }
     Ok(())

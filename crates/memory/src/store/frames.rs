@@ -105,16 +105,7 @@ impl Store {
         let sql =
             "SELECT text FROM frames WHERE key BETWEEN ? AND ? AND kind = ? ORDER BY key DESC";
         let keys = session.activity();
-        let edits = self.all(
-            sql,
-            (keys.start().0, keys.end().0, Kind::Edit as u8),
-            |row| Ok(row.get::<_, String>(0)?),
-        )?;
-        Ok(edits
-            .iter()
-            .flat_map(|files| files.lines())
-            .map(str::to_owned)
-            .collect())
+        self.files_in(sql, (keys.start().0, keys.end().0, Kind::Edit as u8))
     }
 
     /// The files that were changed in the turn of a frame.
@@ -128,6 +119,11 @@ impl Store {
             Kind::Edit as u8,
             &frame.details.turn,
         );
+        self.files_in(sql, values)
+    }
+
+    /// The files of the edits that a query selects.
+    fn files_in(&self, sql: &str, values: impl rusqlite::Params) -> Result<Vec<String>> {
         let edits = self.all(sql, values, |row| Ok(row.get::<_, String>(0)?))?;
         Ok(edits
             .iter()

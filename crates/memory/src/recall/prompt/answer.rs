@@ -86,7 +86,9 @@ impl Search<'_> {
         let last = &best[best.len() - 1];
         let fact = (last.key, last.frame.clone());
         let subject = Query::new(&told);
-        for (key, later) in correction::later_changes(self.asker, self.project, &fact, &told)? {
+        for (key, later) in
+            correction::later_changes(self.asker, self.project, &fact, &told, &subject)?
+        {
             let is_told = turns
                 .iter()
                 .flatten()

@@ -32,15 +32,15 @@ const CANDIDATES_READ: usize = 16;
 const TELLING_FRAMES: f32 = 8.0;
 const TELLING_SHARE: f32 = 0.002;
 
-/// The latest turns after `fact` that change something that `told` names.
+/// The latest turns after `fact` that change something that `told` names. `subject` is its query.
 pub fn later_changes(
     asker: &Asker,
     project: &ProjectRow,
     (key, fact): &Stored,
     told: &str,
+    subject: &Query,
 ) -> Result<Vec<Stored>> {
-    let subject = Query::new(told);
-    let mut ranking = rank(asker.store, project, &subject, EFFORT, None)?;
+    let mut ranking = rank(asker.store, project, subject, EFFORT, None)?;
     ranking.candidates.truncate(CANDIDATES_READ);
     let limit = TELLING_FRAMES.max(project.frames as f32 * TELLING_SHARE);
     // In a small memory every word is rare, so a plain word needs a second one beside it.
@@ -50,7 +50,7 @@ pub fn later_changes(
         _ if project.frames < super::SMALL_MEMORY && ranking.counts[term] <= 6 => 1.0,
         _ => 0.5,
     };
-    let is_named_in = |text: &str| passage::weight(&subject, text, worth) >= 1.0;
+    let is_named_in = |text: &str| passage::weight(subject, text, worth) >= 1.0;
     let changes_it = |frame: &Frame| {
         let mut sentences = sentences::all(base::text::head(&frame.text, 4_000));
         sentences.any(|sentence| {
@@ -62,7 +62,7 @@ pub fn later_changes(
     let mut hits = search::read(
         asker.store,
         project,
-        &subject,
+        subject,
         &ranking,
         CANDIDATES,
         |_, frame| {
