@@ -4,10 +4,11 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use base::files;
+use base::text::sha256;
 
 use crate::entry::{self, DEFAULT_TIMEOUT, Group};
 use crate::hooks_json::{self, HooksJson};
-use crate::record::{Record, sha256};
+use crate::record::Record;
 use crate::{Site, mcp, node_package, plugin, toml_file, trust, uninstall};
 
 #[derive(Default)]

@@ -6,8 +6,8 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use base::files;
+use base::text::sha256;
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 
 use crate::Site;
 use crate::hooks_json::Displaced;
@@ -33,13 +33,6 @@ pub struct Trusted {
     pub hash: String,
     /// What the user trusted at this position before.
     pub replaced: Option<String>,
-}
-
-pub fn sha256(bytes: &[u8]) -> String {
-    Sha256::digest(bytes)
-        .iter()
-        .map(|byte| format!("{byte:02x}"))
-        .collect()
 }
 
 impl Site {

@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use base::files::{self, TEMPORARY_PREFIX};
 use base::home::{Entry, Home};
+use base::text::sha256;
 
 use crate::hooks_json::{self, Displaced, HooksJson};
-use crate::record::sha256;
 use crate::{Site, entry, mcp, plugin, toml_file, trust};
 
 /// Returns what to tell the user.

@@ -33,6 +33,9 @@ pub enum Entry {
     Journal,
     Echoes,
     Learned,
+    Model,
+    /// The SHA-256 of the model. Search by meaning is on while this file exists.
+    ModelDigest,
 }
 
 impl Entry {
@@ -58,6 +61,8 @@ impl Entry {
         Self::Journal,
         Self::Echoes,
         Self::Learned,
+        Self::Model,
+        Self::ModelDigest,
     ];
 
     fn name(self) -> &'static str {
@@ -83,6 +88,8 @@ impl Entry {
             Self::Held => "held",
             Self::Journal => "saved.jsonl",
             Self::Echoes => "echoes",
+            Self::Model => "hooks-codex-model.safetensors",
+            Self::ModelDigest => "hooks-codex-model.sha256",
         }
     }
 }
@@ -134,6 +141,10 @@ impl Home {
         self.path(Entry::Faults).join(format!("{part}.{PROGRAM}"))
     }
 
+    pub fn searches_by_meaning(&self) -> bool {
+        self.path(Entry::ModelDigest).exists()
+    }
+
     /// The database and the two files that SQLite keeps beside it.
     pub fn store_files(&self) -> [PathBuf; 3] {
         ["", "-wal", "-shm"]
@@ -177,6 +188,13 @@ pub fn codex_home() -> Result<PathBuf> {
             .context("no home folder; set CODEX_HOME")?
             .join(".codex")),
     }
+}
+
+/// Where models are downloaded from. Hugging Face's own tools take a mirror from the same variable.
+pub fn model_hub() -> String {
+    let mirror = variable("HF_ENDPOINT").map(|url| url.to_string_lossy().into_owned());
+    let url = mirror.as_deref().unwrap_or("https://huggingface.co");
+    url.trim_end_matches('/').to_owned()
 }
 
 /// The administrator's policy file for Codex.

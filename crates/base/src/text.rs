@@ -16,6 +16,12 @@ pub fn digest<'a>(parts: impl IntoIterator<Item = &'a str>) -> u64 {
         .fold(0, |value, byte| value << 8 | u64::from(*byte))
 }
 
+/// In lower-case hex digits.
+pub fn sha256(bytes: &[u8]) -> String {
+    let digest = Sha256::digest(bytes);
+    digest.iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
 /// FNV-1a, folded to 32 bits: quick, and the same in every build. The stored index depends on it.
 pub fn hash(text: &str) -> u32 {
     hash_bytes(text.as_bytes())

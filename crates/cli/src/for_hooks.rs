@@ -12,6 +12,7 @@ use capture::health;
 use capture::project::Project;
 use capture::request::{Answer, Question, Request, Told};
 use memory::frame::Frame;
+use memory::semantic::{self, embedding};
 use memory::writer::observers;
 use memory::{ingest, recall, store};
 
@@ -21,6 +22,10 @@ const INGEST_LIFE: Duration = Duration::from_secs(300);
 pub fn answer() -> Result<()> {
     // The hook discards our stderr, so a panic's message must go out as the answer.
     std::panic::set_hook(Box::new(|panic| {
+        // The answer can do without what the other threads bring.
+        if std::thread::current().name() != Some("main") {
+            return;
+        }
         let _ = reply(&Err(format!("the memory CLI {panic}")));
         std::process::exit(0);
     }));
@@ -124,6 +129,11 @@ fn pass_on(home: &Home) -> Result<()> {
                     results.into_iter().try_for_each(|result| result.map(drop)),
                 )
             });
+        }
+        if home.searches_by_meaning() {
+            // One core is enough for a turn, and leaves the others to the user.
+            let embed = || embedding::run(home, 1, drop);
+            scope.spawn(move || exclusively(semantic::PART, &|| embedding::is_due(home), &embed));
         }
         for extension in &settings.extension {
             let is_due = move || !observers::waiting(home, extension).is_empty();

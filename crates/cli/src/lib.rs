@@ -6,6 +6,8 @@ mod here;
 mod learn;
 mod mcp;
 mod out;
+mod progress;
+mod published_model;
 mod view;
 
 use std::io::{ErrorKind, Write};

@@ -6,6 +6,7 @@
 //! - `derive` makes the index, the rules, each session's work and the fixes from frames.
 //! - `writer` is the one way into the store, and `forget` the way out.
 //! - `ingest` feeds the writer from the inbox, rollouts and exports, and keeps the store in order.
+//! - `semantic` keeps the model and the vectors for search by meaning.
 //! - `recall` finds, selects and renders what is told.
 
 pub mod derive;
@@ -15,6 +16,7 @@ pub mod ingest;
 pub mod language;
 pub mod recall;
 pub mod rule;
+pub mod semantic;
 pub mod shown;
 pub mod store;
 pub mod time;

@@ -130,6 +130,14 @@ impl Statement {
         self.scope == *EVERYWHERE
     }
 
+    /// What it says and when it applies, which is what a prompt is compared with.
+    pub fn with_occasion(&self) -> String {
+        match &self.about.occasion {
+            Some(occasion) => format!("{} {occasion}", self.text),
+            None => self.text.clone(),
+        }
+    }
+
     pub fn stands(&self) -> bool {
         matches!(self.sort, Sort::Rule | Sort::Note) && self.retired.is_none()
     }

@@ -61,6 +61,9 @@ pub struct Told {
     /// The words of the frame that matched.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub terms: Vec<String>,
+    /// How near its meaning was, if that helped to find it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub similarity: Option<f32>,
 }
 
 impl Told {
@@ -71,6 +74,7 @@ impl Told {
             label: label.to_owned(),
             score: None,
             terms: Vec::new(),
+            similarity: None,
         }
     }
 }

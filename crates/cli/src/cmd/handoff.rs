@@ -38,7 +38,7 @@ impl Handoff {
             let hits = search(
                 &here.store,
                 &[project],
-                &Query::new(&self.query.join(" ")),
+                &Query::for_search(home, &self.query.join(" ")),
                 &Filter::default(),
                 CANDIDATES,
             )?;

@@ -1,14 +1,13 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use base::files;
 use base::home::{self, Home};
 use base::text::count;
-use indicatif::{ProgressBar, ProgressStyle};
 use memory::ingest::import::Summary;
 use memory::ingest::{self, import};
 
 use crate::out::Out;
+use crate::progress::Progress;
 
 const EXAMPLES_SHOWN: usize = 3;
 
@@ -83,21 +82,4 @@ pub fn print(out: &mut Out, summary: &Summary) -> Result<()> {
         }
     }
     Ok(())
-}
-
-/// A bar over the bytes of some files. It clears itself when it is dropped.
-pub struct Progress(ProgressBar);
-
-impl Progress {
-    pub fn over(paths: &[PathBuf]) -> Result<Self> {
-        let template = "{wide_bar} {decimal_bytes}/{decimal_total_bytes}, {eta} left";
-        let total = paths.iter().map(|path| files::length(path) as u64).sum();
-        Ok(Self(
-            ProgressBar::new(total).with_style(ProgressStyle::with_template(template)?),
-        ))
-    }
-
-    pub fn advance(&self, done: &Path) {
-        self.0.inc(files::length(done) as u64);
-    }
 }

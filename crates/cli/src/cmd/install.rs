@@ -71,6 +71,9 @@ impl Install {
                 .context("the hooks are installed but not trusted")?;
         }
         offer_import(home, &site, out)?;
+        if !home.searches_by_meaning() {
+            out.say("To also find old work by its meaning, run `hooks-codex semantic on` (a 91 MB download).")?;
+        }
         out.say(match self.trust {
             true => "Codex trusts the hooks (see /hooks). Check them with `hooks-codex verify`.",
             false => "One step is left: start Codex and trust the hooks once under /hooks. Until then it skips them.",

@@ -19,6 +19,7 @@ mod remember;
 mod repair;
 mod rules;
 mod search;
+mod semantic;
 mod show;
 mod status;
 mod sync;
@@ -59,6 +60,7 @@ enum Verb {
     Demo(demo::Demo),
     Import(import::Import),
     Learn(learn::Learn),
+    Semantic(semantic::Semantic),
     Status(status::Status),
     Log(log::Log),
     Show(show::Show),
@@ -93,6 +95,7 @@ impl Cli {
             Verb::Demo(verb) => verb.run(out),
             Verb::Import(verb) => verb.run(home, out),
             Verb::Learn(verb) => verb.run(home, out),
+            Verb::Semantic(verb) => verb.run(home, out),
             Verb::Status(verb) => verb.run(home, out),
             Verb::Log(verb) => verb.run(home, out),
             Verb::Show(verb) => verb.run(home, out),

@@ -3,8 +3,9 @@ use base::home::{self, Home};
 use base::text::count;
 use memory::ingest::{self, repair};
 
-use super::import::{self, Progress};
+use super::import;
 use crate::out::Out;
+use crate::progress::Progress;
 
 /// Replace a damaged or lost store with what can be salvaged and what Codex's rollouts hold
 #[derive(clap::Args)]

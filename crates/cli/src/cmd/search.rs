@@ -15,7 +15,7 @@ use crate::out::{self, Out, Style};
 
 const PASSAGE_BYTES: usize = 280;
 
-/// Find frames by their words, best first
+/// Find frames by their words, and by meaning if that is on
 #[derive(clap::Args)]
 #[command(
     after_help = "Examples:\n  hooks-codex search rate limit last week\n  hooks-codex search --kind fix --file src/db.rs timeout\n  hooks-codex search --since 2026-11-01 --json -- --force"
@@ -69,7 +69,8 @@ fn kind() -> impl TypedValueParser<Value = Kind> {
 
 impl Search {
     pub fn run(self, home: &Home, out: &mut Out) -> Result<()> {
-        let (here, query) = (Here::open(home)?, Query::new(&self.query.join(" ")));
+        let query = Query::for_search(home, &self.query.join(" "));
+        let here = Here::open(home)?;
         let dated = self.since.is_some() || self.until.is_some();
         let period = dated.then(|| {
             self.since.map_or(i64::MIN, |days| days.start)

@@ -86,6 +86,11 @@ fn memory_checks(home: &Home) -> Result<Vec<Check>> {
         stored().map_err(store::error::explain),
         "",
     ));
+    if home.searches_by_meaning() {
+        let state =
+            Store::read(home, READ_WAIT).and_then(|store| super::semantic::state(home, &store));
+        checks.push(Check::of("semantic", state, ""));
+    }
     checks.extend(hive::Cli::configured(home, &gate.settings).map(|cli| {
         Check::of(
             "hive-mind",

@@ -4,7 +4,7 @@ use base::text;
 use base::text::count;
 use base::time::DAY;
 use capture::health;
-use memory::shown::{self, Injection};
+use memory::shown::{self, Injection, Told};
 use memory::time;
 
 use crate::here::Here;
@@ -80,13 +80,7 @@ fn explain(here: &Here, injection: &Injection, out: &mut Out) -> Result<()> {
         let Some((_, frame)) = here.store.find(note.frame)? else {
             continue;
         };
-        let reason = match note.score {
-            Some(score) if note.terms.is_empty() => {
-                format!("answers a question that matched (score {score:.2})")
-            }
-            Some(score) => format!("matched {} (score {score:.2})", note.terms.join(", ")),
-            None => format!("as: {}", note.label),
-        };
+        let reason = reason(note);
         out.heading(&frame, &reason)?;
         let shown = here
             .store
@@ -95,4 +89,25 @@ fn explain(here: &Here, injection: &Injection, out: &mut Out) -> Result<()> {
         out.quote(&text::clip(&text::one_line(&shown), 200))?;
     }
     Ok(())
+}
+
+/// What found a line: its words, its meaning or both.
+fn reason(note: &Told) -> String {
+    let Some(score) = note.score else {
+        return format!("as: {}", note.label);
+    };
+    let mut evidence = Vec::new();
+    if !note.terms.is_empty() {
+        evidence.push(format!(
+            "matched {} (score {score:.2})",
+            note.terms.join(", ")
+        ));
+    }
+    if let Some(similarity) = note.similarity {
+        evidence.push(format!("is near in meaning (similarity {similarity:.2})"));
+    }
+    if evidence.is_empty() {
+        return "answers a question that matched".to_owned();
+    }
+    evidence.join(" and ")
 }

@@ -62,7 +62,7 @@ fn answer(home: &Home, call: &Call) -> Result<String> {
     let here = calling_project(home, call)?;
     match call.tool.as_str() {
         "search" => {
-            let query = Query::new(call.text("query")?);
+            let query = Query::for_search(home, call.text("query")?);
             let hits = search(
                 &here.store,
                 &here.scope(false)?,

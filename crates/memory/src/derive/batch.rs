@@ -29,6 +29,8 @@ pub struct Batch {
     unsettled: HashSet<Id>,
     /// The errors that have gained a fix.
     solved: BTreeSet<u32>,
+    /// The sessions that have lost vectors.
+    unsketched: HashSet<SessionKey>,
     frames: usize,
 }
 
@@ -67,7 +69,15 @@ impl Batch {
     pub fn remove(&mut self, store: &Store, (key, frame): &Stored) -> Result<()> {
         let words = self.index.remove(*key, frame);
         self.count(store, frame, words, -1)?.is_disturbed = true;
+        self.drop_vectors(store, *key)?;
         store.delete_frame(*key)
+    }
+
+    fn drop_vectors(&mut self, store: &Store, key: FrameKey) -> Result<()> {
+        if store.delete_vectors(key)? {
+            self.unsketched.insert(key.session());
+        }
+        Ok(())
     }
 
     /// Stores a new form of a frame in its old place.
@@ -76,15 +86,17 @@ impl Batch {
             let words = self.index.remove(*key, old);
             self.count(store, old, words, -1)?;
             self.index_frame(store, *key, new)?;
+            self.drop_vectors(store, *key)?;
         }
         self.session_of(store, new)?.is_disturbed = true;
         store.put_frame(*key, new)
     }
 
-    /// Drops a project's index. Each of its frames must then be handed to [`Batch::reindex`].
+    /// Drops a project's index and vectors. Each of its frames must then be handed to [`Batch::reindex`].
     pub fn clear(&mut self, store: &Store, project: &ProjectRow) -> Result<()> {
         store.clear_postings(project.number)?;
         store.clear_extents(project.number)?;
+        store.clear_vectors(SessionKey::all_of(project.number))?;
         let cleared = ProjectRow {
             frames: 0,
             words: 0,
@@ -117,6 +129,9 @@ impl Batch {
             let row = &session.row;
             store.update_extent(row.key, session.added_words, row.started, row.ended)?;
             store.save_session(row)?;
+        }
+        for session in self.unsketched.drain() {
+            store.update_sketches(session)?;
         }
         for (_, project) in self.projects.drain() {
             store.save_project(&project)?;

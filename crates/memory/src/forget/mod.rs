@@ -178,6 +178,9 @@ pub(crate) fn scrub_store(writer: &mut Writer) -> Result<bool> {
     for entry in [Entry::Log, Entry::Page] {
         files::remove(&writer.home.path(entry))?;
     }
+    // They are few and soon made again, which is simpler than finding those of the removed rules.
+    writer.store.clear_rule_vectors()?;
+    writer.commit()?;
     if !writer.store.drop_dead_bytes(COMMAND_WAIT)? {
         return Ok(false);
     }

@@ -28,4 +28,5 @@ mod upgrade;
 mod upkeep;
 mod wake;
 
+pub(crate) use wake::write_derived;
 pub use wake::{catch_up, queue_unseen, run, with_writer};

@@ -1,5 +1,5 @@
-//! The three occasions on which the store is written: after a hook, before a command reads, and
-//! for a command that changes something.
+//! The occasions on which the store is written: after a hook, before a command reads, for a
+//! command that changes something, and for new vectors.
 
 use std::fs::File;
 use std::path::Path;
@@ -65,6 +65,18 @@ pub fn with_writer<T>(home: &Home, work: impl FnOnce(&mut Writer) -> Result<T>) 
     done.and_then(|done| closed.map(|()| done))
 }
 
+/// Writes what is derived and concerns nobody else, so no ingest follows unless a hook needs one.
+pub(crate) fn write_derived(home: &Home, work: impl FnOnce(&Store) -> Result<()>) -> Result<()> {
+    let mut writer = upkeep::open(home, lock(home, LOCKED_WAIT)?, LOCKED_WAIT)?;
+    work(&writer.store)?;
+    writer.commit()?;
+    drop(writer);
+    if !inbox::pending(home)?.is_empty() {
+        inbox::wake_ingest(home)?;
+    }
+    Ok(())
+}
+
 /// Queues what no hook will announce: the rest of a turn that died, a revert, a repository that
 /// has moved, and whatever the store owes. True if there was any.
 pub fn queue_unseen(
@@ -111,11 +123,11 @@ fn up_to_date(home: &Home, lock: File, wait: Duration) -> Result<Writer> {
 }
 
 /// Hooks that found the lock taken started no ingest, so the inbox needs another look. And only
-/// ingest passes on to observers and hive-mind what was stored in its place.
+/// ingest embeds what was stored in its place, and passes it on to observers and hive-mind.
 pub(super) fn close(mut writer: Writer) -> Result<()> {
     writer.commit()?;
     let home = writer.home.clone();
-    let passes_on = writer.gate.settings.passes_on();
+    let passes_on = writer.gate.settings.passes_on() || home.searches_by_meaning();
     drop(writer);
     if passes_on || !inbox::pending(&home)?.is_empty() {
         inbox::wake_ingest(&home)

@@ -12,6 +12,7 @@ use foldhash::HashSet;
 
 use super::context::Context;
 use crate::frame::{Frame, Id, Kind};
+use crate::semantic::Meaning;
 use crate::shown::{self, Injection, RulesTold};
 use crate::store::{ProjectRow, Session, Store, codex_threads};
 
@@ -176,6 +177,11 @@ impl<'a> Asker<'a> {
             return Ok(false);
         };
         Ok(told.cut_at.is_some() || told.changes != self.store.upkeep()?.statements)
+    }
+
+    /// The model gets part of the time that the hook has, so that the words can still answer.
+    pub fn meaning_of(&self, prompt: &str) -> Option<Meaning> {
+        Meaning::of(self.home, prompt, self.settings.deadline() / 2)
     }
 
     pub fn was_shown(&self, id: Id) -> bool {

@@ -12,7 +12,7 @@ use super::asker::Asker;
 use super::context::{Context, Section};
 use super::find::query::Query;
 use crate::frame::{GLOBAL, Id};
-use crate::language::quote;
+use crate::language::{prompt, quote};
 use crate::rule::{Reason, Sort, Statement, scope};
 use crate::shown::{Injection, RulesTold, Told};
 use crate::store::Store;
@@ -26,6 +26,9 @@ const READ_FOR_PROMPT: usize = 500;
 const LINE_OVERHEAD: usize = 22;
 /// Of the rules that did not fit, a prompt brings no more than this.
 const TOUCHED_LIMIT: usize = 3;
+/// Unrelated rules and prompts are seldom more alike than this. Each step beyond it counts as a word.
+const CHANCE_SIMILARITY: f32 = 0.2;
+const SIMILARITY_OF_A_WORD: f32 = 0.1;
 
 /// The project's own scope, its parent's if it is a submodule, and the global one.
 fn scopes(project: &Project) -> Vec<Id> {
@@ -108,22 +111,16 @@ pub(super) fn catch_up(
         tell_retired(asker, &mut section)?;
     }
     section.heading(HEADING);
-    let query = Query::new(prompt);
     let mut cut_at = before.cut_at;
-    let mut touched = Vec::new();
+    let mut left_out = Vec::new();
     for rule in untold(asker, READ_FOR_PROMPT)? {
         if before.cut_at.is_some_and(|cut_at| rule.at <= cut_at) {
-            touched.push((touch(&query, &rule), rule));
+            left_out.push(rule);
         } else if !tell(&mut section, &rule) {
             cut_at = Some(time::now());
         }
     }
-    touched.sort_by(|a, b| b.0.total_cmp(&a.0));
-    for (_, rule) in touched
-        .iter()
-        .take(TOUCHED_LIMIT)
-        .filter(|(share, _)| *share >= 1.0)
-    {
+    for rule in touched(asker, prompt, &left_out)? {
         tell(&mut section, rule);
     }
     context.rules = section;
@@ -133,18 +130,52 @@ pub(super) fn catch_up(
     Ok(())
 }
 
+/// The rules that a prompt touches most, by its words and its meaning.
+fn touched<'a>(asker: &Asker, prompt: &str, rules: &'a [Statement]) -> Result<Vec<&'a Statement>> {
+    if rules.is_empty() || prompt::is_chatter(prompt) {
+        return Ok(Vec::new());
+    }
+    let query = Query::new(prompt).with_meaning(asker.meaning_of(prompt));
+    let by_words: Vec<_> = rules
+        .iter()
+        .map(|rule| shared_words(&query, rule))
+        .collect();
+    let mut weighed = Vec::new();
+    for (rule, by_words) in rules.iter().zip(by_words) {
+        let weight = by_words + nearness(asker.store, &query, rule)?;
+        if weight >= 1.0 {
+            weighed.push((weight, rule));
+        }
+    }
+    weighed.sort_by(|a, b| b.0.total_cmp(&a.0));
+    Ok(weighed
+        .into_iter()
+        .take(TOUCHED_LIMIT)
+        .map(|(_, rule)| rule)
+        .collect())
+}
+
 /// The weight of the prompt's words that stand in a rule or its occasion.
-fn touch(query: &Query, rule: &Statement) -> f32 {
-    let words = format!(
-        "{} {}",
-        rule.text,
-        rule.about.occasion.as_deref().unwrap_or_default()
-    );
-    let matches = query.matches(&words).into_iter().map(|found| found.term);
+fn shared_words(query: &Query, rule: &Statement) -> f32 {
+    let matches = query
+        .matches(&rule.with_occasion())
+        .into_iter()
+        .map(|found| found.term);
     let terms: HashSet<_> = matches
         .filter(|term| !["alway", "never"].contains(&query.terms[*term].stem.as_str()))
         .collect();
     terms.into_iter().map(|term| query.terms[term].weight).sum()
+}
+
+/// How many shared words the likeness of a rule and a prompt is worth.
+fn nearness(store: &Store, query: &Query, rule: &Statement) -> Result<f32> {
+    let Some(prompt) = query.vector() else {
+        return Ok(0.0);
+    };
+    let similarity = store
+        .rule_vector(rule)?
+        .map_or(0.0, |rule| rule.similarity(prompt));
+    Ok((similarity - CHANCE_SIMILARITY).max(0.0) / SIMILARITY_OF_A_WORD)
 }
 
 fn untold(asker: &Asker, limit: usize) -> Result<Vec<Statement>> {

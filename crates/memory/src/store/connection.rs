@@ -19,6 +19,7 @@ use super::error::{DAMAGED, OtherVersion, is_unwritable};
 const MIGRATIONS: &[&str] = &[
     include_str!("../../migrations/1.sql"),
     include_str!("../../migrations/2.sql"),
+    include_str!("../../migrations/3.sql"),
 ];
 
 pub struct Store {

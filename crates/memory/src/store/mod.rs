@@ -14,6 +14,7 @@ pub mod salvage;
 mod sessions;
 mod statements;
 mod upkeep;
+mod vectors;
 
 pub use arrivals::Cursor;
 pub use connection::Store;

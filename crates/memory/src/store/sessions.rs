@@ -126,7 +126,8 @@ impl Store {
             "project {} can take no more sessions",
             project.id
         );
-        let sql = "INSERT INTO sessions VALUES (?, ?, ?, 0, 0, 0, 0, NULL, 0, '{}', NULL, NULL, 0)";
+        let sql =
+            "INSERT INTO sessions VALUES (?, ?, ?, 0, 0, 0, 0, NULL, 0, '{}', NULL, NULL, 0, 0)";
         self.run(sql, (key.0, project.number, id))?;
         Ok(Session {
             key,
@@ -147,7 +148,9 @@ impl Store {
         }
         let work = &session.work;
         let line = work.branch.as_ref().or(work.worktree.as_ref());
-        let sql = "UPDATE sessions SET started = ?, ended = ?, owner = ?, line = ?, active = ?, work = ? WHERE key = ?";
+        let sql =
+            "UPDATE sessions SET started = ?, ended = ?, owner = ?, line = ?, active = ?, work = ?,
+            is_embedded = 0 WHERE key = ?";
         self.run(
             sql,
             params![

@@ -24,6 +24,12 @@ impl Store {
         )
     }
 
+    /// The rules that stand, in every scope.
+    pub(crate) fn all_standing_rules(&self) -> Result<Vec<Statement>> {
+        let sql = format!("{STATEMENTS} WHERE sort = ? AND retired IS NULL");
+        self.all(&sql, [Sort::Rule as u8], |row| self.statement_in(row))
+    }
+
     /// All rows of a scope, oldest first.
     pub fn statements(&self, scope: Id) -> Result<Vec<Statement>> {
         let sql = format!("{STATEMENTS} WHERE scope = ? ORDER BY at, sort");

@@ -1,5 +1,7 @@
-//! Finds frames by their words: a `query` is `rank`ed from the index, and `search` reads the best.
+//! Finds frames: a `query` is `rank`ed by its words and by `likeness` of meaning, and `search`
+//! reads the best.
 
+pub(super) mod likeness;
 pub mod query;
 pub(super) mod rank;
 pub mod search;

@@ -1,12 +1,16 @@
-//! A query is only ever a bag of words and a period; no character of it is syntax.
+//! A query is only ever a bag of words, a period and a meaning; no character of it is syntax.
 
 use std::ops::Range;
 use std::sync::LazyLock;
+use std::time::Duration;
 
+use base::home::Home;
 use base::{text, words};
+use encoder::Vector;
 use foldhash::{HashMap, HashSet};
 
 use crate::language::{dates, prompt, sentences, terms};
+use crate::semantic::Meaning;
 
 /// `words/weak-stems.txt` has words that carry a request rather than its subject. A small memory
 /// cannot tell from its own counts that they are common.
@@ -15,6 +19,8 @@ const WEAK_WEIGHT: f32 = 0.4;
 const END_BYTES: usize = 4_000;
 const TERM_LIMIT: usize = 1_000;
 const WINDOW_LEAD: usize = 80;
+/// How long a search waits for the model, which may have to come from a slow disk.
+const SEARCH_WAIT: Duration = Duration::from_secs(2);
 
 pub struct Term {
     pub stem: String,
@@ -35,6 +41,7 @@ pub struct Query {
     pub asks_back: bool,
     /// The terms of each sentence, in order.
     pub sentences: Vec<Vec<usize>>,
+    meaning: Option<Meaning>,
     by_stem: HashMap<String, usize>,
     /// Words that start otherwise cannot match, and need no stemming.
     initials: [bool; 256],
@@ -75,6 +82,7 @@ impl Query {
             terms: Vec::new(),
             period,
             sentences: Vec::new(),
+            meaning: None,
             by_stem: HashMap::default(),
             initials: [false; 256],
             has_characters: false,
@@ -87,6 +95,20 @@ impl Query {
             query.sentences.push(indexes);
         }
         query
+    }
+
+    /// A query for a search that someone has asked for, which also goes by meaning if that is on.
+    pub fn for_search(home: &Home, text: &str) -> Self {
+        let meaning = Meaning::of(home, text, SEARCH_WAIT);
+        Self::new(text).with_meaning(meaning)
+    }
+
+    pub fn with_meaning(self, meaning: Option<Meaning>) -> Self {
+        Self { meaning, ..self }
+    }
+
+    pub(crate) fn vector(&self) -> Option<&Vector> {
+        self.meaning.as_ref()?.vector()
     }
 
     /// The index of a stem's term, which is added if it is new and there is room.

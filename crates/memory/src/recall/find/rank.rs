@@ -8,6 +8,7 @@ use anyhow::Result;
 use base::text;
 use base::time::DAY;
 
+use super::likeness::Likeness;
 use super::query::Query;
 use crate::store::extents::Extent;
 use crate::store::key::{FIRST_ACTIVITY, FrameKey, SessionKey};
@@ -33,6 +34,7 @@ const SMALLEST_MEMORY: f32 = 300.0;
 const TERMS_READ: usize = 32;
 const TERMS_ALWAYS_READ: usize = 4;
 
+#[derive(Clone)]
 pub struct Ranking {
     /// Best first.
     pub candidates: Vec<Candidate>,
@@ -46,18 +48,31 @@ pub struct Ranking {
     pub scale: f32,
 }
 
+#[derive(Clone)]
 pub struct Candidate {
     pub key: FrameKey,
     pub score: f32,
     /// The terms in the frames before and after it.
     pub nearby: u32,
     pub words: f32,
+    pub likeness: Option<Likeness>,
 }
 
 /// How much work a ranking may be.
+#[derive(Clone, Copy)]
 pub struct Effort {
     pub sessions: usize,
     pub postings: u32,
+}
+
+impl Ranking {
+    /// Measures the scores against another project's best frame, so that they can be compared.
+    pub fn rescale(&mut self, scale: f32) {
+        for candidate in &mut self.candidates {
+            candidate.score *= self.scale / scale;
+        }
+        self.scale = scale;
+    }
 }
 
 pub fn idf(total: f32, holding: f32) -> f32 {
@@ -90,7 +105,7 @@ pub fn rank(
             rarity,
             counts,
             read,
-            scale: 1.0,
+            scale: f32::MIN_POSITIVE,
         });
     }
     let extents = store.extents(project.number)?;
@@ -313,6 +328,7 @@ fn score_frames(
             score,
             nearby,
             words: weight.words(),
+            likeness: None,
         }
     };
     frames.iter().enumerate().map(score).collect()

@@ -5,10 +5,12 @@ use std::ops::Range;
 use anyhow::Result;
 use foldhash::{HashMap, HashSet};
 
+use super::likeness::{self, Likeness};
 use super::query::{self, Match, Query};
 use super::rank::{Effort, Ranking, rank};
 use crate::frame::{Frame, Kind};
 use crate::language::prompt;
+use crate::semantic::windows;
 use crate::store::key::FrameKey;
 use crate::store::{ProjectRow, Store};
 
@@ -18,6 +20,8 @@ const PHRASE_DISTANCE: usize = 4;
 /// Frames read beyond the limit, since their text can still move them up.
 const SPARE: usize = 20;
 const RUNS_SHOWN: usize = 2;
+/// A filter may turn down most of the frames that are near in meaning.
+const NEAREST_FOR_A_FILTER: usize = 2_000;
 
 pub struct Hit {
     pub key: FrameKey,
@@ -29,10 +33,14 @@ pub struct Hit {
     pub words: f32,
     /// The rarity of the pairs of terms that stand together.
     pub phrases: f32,
+    pub likeness: Option<Likeness>,
 }
 
 impl Hit {
     pub fn passage(&self, query: &Query, bytes: usize) -> String {
+        if let Some(window) = self.telling_window() {
+            return base::text::clip(&window, bytes);
+        }
         match self.frame.kind {
             Kind::Failure | Kind::Edit => base::text::clip(&self.frame.summary(), bytes),
             _ => query::passage(
@@ -42,6 +50,21 @@ impl Hit {
                 bytes,
             ),
         }
+    }
+
+    /// Whether its meaning alone is enough to tell it.
+    pub fn is_close(&self) -> bool {
+        self.likeness.is_some_and(Likeness::is_close)
+    }
+
+    /// The part of a long frame that is nearest in meaning, if that says more than its words do.
+    pub fn telling_window(&self) -> Option<String> {
+        let likeness = self
+            .likeness
+            .filter(|_| self.matches.is_empty() || self.is_close())?;
+        let windows = windows::of(&self.frame);
+        let is_long = windows.len() > 1;
+        windows.into_iter().nth(likeness.window).filter(|_| is_long)
     }
 
     /// One word for each term that matched.
@@ -117,47 +140,75 @@ pub fn search(
     limit: usize,
 ) -> Result<Vec<Hit>> {
     let mut hits = Vec::new();
-    for project in projects {
-        if query.terms.is_empty() {
+    if query.terms.is_empty() {
+        for project in projects {
             hits.extend(latest(store, project, query, filter, limit)?);
-            continue;
         }
-        let sessions = if filter.is_empty() {
-            limit.saturating_add(100)
-        } else {
-            usize::MAX
-        };
-        let ranking = rank(
-            store,
-            project,
-            query,
-            Effort {
-                sessions,
-                postings: u32::MAX,
-            },
-            None,
-        )?;
-        let mut runs = Runs::default();
-        let mut found = read(
-            store,
-            project,
-            query,
-            &ranking,
-            limit.saturating_add(SPARE),
-            |key, frame| Ok(filter.accepts(store, key, frame)? && !runs.are_enough_like(frame)),
-        )?;
-        found.truncate(limit);
-        // Scores are relative to a project's best frame; this makes them comparable between projects.
-        found.iter_mut().for_each(|hit| hit.score *= ranking.scale);
-        hits.extend(found);
+    } else {
+        for (project, ranking) in projects
+            .iter()
+            .zip(rankings(store, projects, query, filter, limit)?)
+        {
+            let mut runs = Runs::default();
+            let is_wanted = |key, frame: &mut Frame| {
+                Ok(filter.accepts(store, key, frame)? && !runs.are_enough_like(frame))
+            };
+            hits.extend(read(
+                store,
+                project,
+                query,
+                &ranking,
+                limit.saturating_add(SPARE),
+                is_wanted,
+            )?);
+        }
     }
+    sort(&mut hits);
+    hits.truncate(limit);
+    Ok(hits)
+}
+
+/// One for each project, all on one scale.
+fn rankings(
+    store: &Store,
+    projects: &[ProjectRow],
+    query: &Query,
+    filter: &Filter,
+    limit: usize,
+) -> Result<Vec<Ranking>> {
+    let (sessions, windows) = if filter.is_empty() {
+        (limit.saturating_add(100), likeness::NEAREST)
+    } else {
+        (usize::MAX, NEAREST_FOR_A_FILTER)
+    };
+    let effort = Effort {
+        sessions,
+        postings: u32::MAX,
+    };
+    let rankings = projects
+        .iter()
+        .map(|project| rank(store, project, query, effort, None));
+    let mut rankings = rankings.collect::<Result<Vec<_>>>()?;
+    let scale = rankings
+        .iter()
+        .map(|ranking| ranking.scale)
+        .fold(0.0, f32::max);
+    for (project, ranking) in projects.iter().zip(&mut rankings) {
+        ranking.rescale(scale);
+        if let Some(vector) = query.vector() {
+            likeness::blend(store, project, vector, windows, None, ranking)?;
+        }
+    }
+    Ok(rankings)
+}
+
+/// The best first, and of equals the latest.
+fn sort(hits: &mut [Hit]) {
     hits.sort_by(|a, b| {
         b.score
             .total_cmp(&a.score)
             .then(b.frame.at.cmp(&a.frame.at))
     });
-    hits.truncate(limit);
-    Ok(hits)
 }
 
 /// Reads the first `count` candidates that are `wanted`, and orders them with their text in view.
@@ -212,7 +263,7 @@ pub(crate) fn read(
             .map(|(_, term)| *term)
             .collect();
         // Two words can share a hash, or the match was cut out; then the text has none.
-        if !matches.is_empty() {
+        if !matches.is_empty() || candidate.likeness.is_some_and(Likeness::is_found) {
             hits.push(Hit {
                 key: candidate.key,
                 frame,
@@ -221,14 +272,11 @@ pub(crate) fn read(
                 nearby,
                 words: candidate.words,
                 phrases,
+                likeness: candidate.likeness,
             });
         }
     }
-    hits.sort_by(|a, b| {
-        b.score
-            .total_cmp(&a.score)
-            .then(b.frame.at.cmp(&a.frame.at))
-    });
+    sort(&mut hits);
     Ok(hits)
 }
 
@@ -267,6 +315,7 @@ fn latest(
                     nearby: Vec::new(),
                     words: 0.0,
                     phrases: 0.0,
+                    likeness: None,
                 });
             }
         }

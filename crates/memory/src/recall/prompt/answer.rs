@@ -19,14 +19,13 @@ const FOLLOWER_THRESHOLD: f32 = 0.76;
 
 impl Search<'_> {
     pub(super) fn answers(&self, hits: &[Hit]) -> Result<Vec<Turn>> {
-        let is_strong =
-            |hit: &Hit| self.evidence(hit) >= THRESHOLD || self.has_the_whole_subject(hit);
+        let is_sure = |hit: &Hit| hit.is_close() || self.has_the_whole_subject(hit);
+        let is_strong = |hit: &Hit| is_sure(hit) || self.evidence(hit) >= THRESHOLD;
         if !hits.iter().take(2).any(is_strong) {
             return Ok(Vec::new());
         }
         self.turns(hits, |hit, evidence| {
-            let is_told = evidence >= FOLLOWER_THRESHOLD || self.has_the_whole_subject(hit);
-            if is_told {
+            if evidence >= FOLLOWER_THRESHOLD || is_sure(hit) {
                 self.answer(hit)
             } else {
                 Ok(Vec::new())
@@ -53,9 +52,13 @@ impl Search<'_> {
     /// A hit with the other half of its turn, where it needs that to be understood.
     fn answer(&self, hit: &Hit) -> Result<Turn> {
         if hit.frame.kind != Kind::Prompt {
+            if let Some(window) = hit.telling_window() {
+                return Ok(vec![Line::new(hit.key, &hit.frame, window)]);
+            }
             let line = self.quote(hit.key, &hit.frame, PASSAGE_BYTES);
             // The words may have stood only in its code or tables.
-            let has_the_words = |line: &Line| !self.query.matches(&line.text).is_empty();
+            let has_the_words =
+                |line: &Line| hit.is_close() || !self.query.matches(&line.text).is_empty();
             return Ok(Vec::from_iter(line.filter(has_the_words)));
         }
         let reply = self.reply_to(hit.key, &hit.frame)?;

@@ -12,6 +12,7 @@ use codex::wrappers::{self, Writer};
 
 use super::asker::Asker;
 use super::context::Context;
+use super::find::likeness::{self, Likeness};
 use super::find::query::Query;
 use super::find::rank::{Effort, Ranking, rank};
 use super::find::search::{self, Hit};
@@ -20,7 +21,7 @@ use crate::language::prompt;
 use crate::rule::Sort;
 use crate::shown::Told;
 use crate::store::ProjectRow;
-use crate::store::key::FrameKey;
+use crate::store::key::{FrameKey, SessionKey};
 
 const CANDIDATES: usize = 6;
 /// Bounds the reading when the best frames are all in the session's context already.
@@ -46,6 +47,7 @@ struct Line {
     text: String,
     score: Option<f32>,
     terms: Vec<String>,
+    similarity: Option<f32>,
 }
 
 /// The lines that come from one earlier turn.
@@ -72,16 +74,21 @@ pub fn recall(asker: &Asker, prompt: &str, context: &mut Context) -> Result<()> 
         return Ok(());
     }
     let own = asker.own.as_ref().filter(|_| asker.compacted_at.is_none());
-    let mut ranking = rank(asker.store, project, &query, EFFORT, own.map(|own| own.key))?;
-    ranking.candidates.truncate(CANDIDATES_READ);
-    let search = Search {
+    let own = own.map(|own| own.key);
+    // In the middle of a conversation, most questions are about what has just been said.
+    let is_question = query.asks_back || query.is_question && prompt.len() <= QUESTION_BYTES;
+    let may_ask_memory = is_question && (asker.own.is_none() || prompt::stands_alone(&prompt));
+    let meaning = may_ask_memory.then(|| asker.meaning_of(&prompt)).flatten();
+    let query = query.with_meaning(meaning);
+    let mut search = Search {
         asker,
         project,
         prompt: &prompt,
+        ranking: rank(asker.store, project, &query, EFFORT, own)?,
         query,
-        ranking,
     };
-    let asks_memory = search.asks_memory();
+    let asks_memory = may_ask_memory && search.weigh_question(own)?;
+    search.ranking.candidates.truncate(CANDIDATES_READ);
     let hits = search.hits(asks_memory)?;
     context.reason = if hits.is_empty() {
         "nothing matched that the session does not already hold"
@@ -102,6 +109,7 @@ pub fn recall(asker: &Asker, prompt: &str, context: &mut Context) -> Result<()> 
         let told = Told {
             score: line.score,
             terms: line.terms,
+            similarity: line.similarity,
             ..Told::new(line.frame.id, &label)
         };
         context
@@ -119,6 +127,7 @@ impl Line {
             text,
             score: None,
             terms: Vec::new(),
+            similarity: None,
         }
     }
 
@@ -128,19 +137,36 @@ impl Line {
 }
 
 impl Search<'_> {
-    /// In the middle of a conversation, most questions are about what has just been said.
-    fn asks_memory(&self) -> bool {
-        let is_question =
-            self.query.asks_back || self.query.is_question && self.prompt.len() <= QUESTION_BYTES;
+    /// Whether memory is what the question asks. If so, its meaning joins the ranking.
+    fn weigh_question(&mut self, own: Option<SessionKey>) -> Result<bool> {
         let is_telling = |term: usize| {
             let is_known = self.ranking.counts[term] > 0;
             self.query.terms[term].is_subject() && is_known && self.is_rare(term)
         };
-        let names_its_subject = || {
-            prompt::stands_alone(self.prompt)
-                && (self.query.asks_back || (0..self.query.terms.len()).any(is_telling))
+        let names_its_subject = self.query.asks_back || (0..self.query.terms.len()).any(is_telling);
+        let asks_by_its_words = self.asker.own.is_none() || names_its_subject;
+        let Some(vector) = self.query.vector() else {
+            return Ok(asks_by_its_words);
         };
-        is_question && (self.asker.own.is_none() || names_its_subject())
+        let mut blended = self.ranking.clone();
+        likeness::blend(
+            self.asker.store,
+            self.project,
+            vector,
+            likeness::NEAREST,
+            own,
+            &mut blended,
+        )?;
+        let mut best = blended
+            .candidates
+            .iter()
+            .take(2)
+            .filter_map(|candidate| candidate.likeness);
+        let asks_memory = asks_by_its_words || best.any(Likeness::is_close);
+        if asks_memory {
+            self.ranking = blended;
+        }
+        Ok(asks_memory)
     }
 
     fn is_rare(&self, term: usize) -> bool {
@@ -164,6 +190,9 @@ impl Search<'_> {
                     return Ok(false);
                 }
                 self.drop_retired(frame)?;
+                if frame.text.trim().is_empty() {
+                    return Ok(false);
+                }
                 let is_new = !texts.contains(&text::hash(&frame.text));
                 texts.push(text::hash(&frame.text));
                 Ok(is_new)
@@ -212,6 +241,10 @@ impl Search<'_> {
                 line.score = Some(evidence);
                 if line.frame.id == hit.frame.id {
                     line.terms = hit.matched_words();
+                    line.similarity = hit
+                        .likeness
+                        .filter(|likeness| likeness.is_found())
+                        .map(|likeness| likeness.similarity);
                 }
             }
             turns.push(lines);
