@@ -23,6 +23,7 @@ mod real_codex;
 mod recall;
 mod rollouts;
 mod rules;
+mod semantic;
 mod support;
 #[cfg(unix)]
 mod sync;

@@ -104,14 +104,14 @@ impl Search {
             out::remark("Nothing matches.");
         }
         for hit in hits {
-            out.heading(
-                &hit.frame,
-                if self.all_projects {
-                    &hit.frame.project
-                } else {
-                    ""
-                },
-            )?;
+            let mut remarks = Vec::new();
+            if self.all_projects {
+                remarks.push(hit.frame.project.as_str());
+            }
+            if hit.matches.is_empty() && hit.likeness.is_some() {
+                remarks.push("by meaning");
+            }
+            out.heading(&hit.frame, &remarks.join("  "))?;
             let passage = text::one_line(&hit.passage(&query, PASSAGE_BYTES));
             let (mut line, mut done) = (MARGIN.to_owned(), 0);
             for found in query.matches(&passage) {

@@ -16,6 +16,7 @@ static DOUBTS: Phrases = Phrases::new(words!("doubts"));
 
 /// Words that explain, in scripts that put no spaces between words.
 const UNSPACED_EXPLANATIONS: [&str; 6] = ["因为", "因為", "原因", "导致", "導致", "ため"];
+const OPEN_ITEM: &str = "Left to do: ";
 const EXCLAMATIONS: [&str; 8] = [
     "done",
     "perfect",
@@ -61,6 +62,10 @@ impl Sentence {
         self.explains() || self.is_choice() || FINDINGS.occur_in(&self.said)
     }
 
+    pub fn is_open_item(&self) -> bool {
+        self.text.starts_with(OPEN_ITEM)
+    }
+
     pub fn is_choice(&self) -> bool {
         self.states(&CHOICES)
     }
@@ -102,11 +107,34 @@ impl Sentence {
 
 /// The sentences that say something, without code, tables, headings, filler and memory lines.
 pub fn sentences(reply: &str) -> impl Iterator<Item = Sentence> {
-    let lines = prose_lines(reply).filter(|line| !is_heading(line));
-    lines
-        .flat_map(sentences::of_line)
-        .map(Sentence::new)
-        .filter(|sentence| !sentence.is_filler())
+    let lines = with_open_items(reply).filter(|(line, _)| !is_heading(line));
+    let sentences = lines.flat_map(|(line, is_open_item)| {
+        sentences::of_line(line)
+            .enumerate()
+            .map(move |(index, sentence)| match index {
+                // Without its heading, such an item would read as work that was done.
+                0 if is_open_item => Sentence::new(&format!("{OPEN_ITEM}{sentence}")),
+                _ => Sentence::new(sentence),
+            })
+    });
+    sentences.filter(|sentence| !sentence.is_filler())
+}
+
+/// The lines of prose, each with whether it is an item in a list of what is left to do.
+fn with_open_items(reply: &str) -> impl Iterator<Item = (&str, bool)> {
+    let mut is_in_list = false;
+    let lines = prose_lines(reply).filter(|line| !line.trim().is_empty());
+    lines.map(move |line| {
+        let is_open_item = is_in_list && sentences::list_item(line).is_some();
+        if !is_open_item {
+            is_in_list = opens_list(line) && Sentence::new(line).states(&LEFT_TO_DO);
+        }
+        (line, is_open_item)
+    })
+}
+
+fn opens_list(line: &str) -> bool {
+    is_heading(line) || line.trim_end_matches(['*', ' ']).ends_with(':')
 }
 
 fn prose_lines(reply: &str) -> impl Iterator<Item = &str> {
@@ -213,15 +241,10 @@ pub fn left_to_do(reply: &str) -> Option<String> {
         return None;
     }
     let mut found = Vec::new();
-    let mut is_in_list = false;
-    for line in prose_lines(end).filter(|line| !line.trim().is_empty()) {
-        if is_in_list && let Some(item) = sentences::list_item(line) {
-            found.push(plain(item));
-            continue;
-        }
-        let opens_list = is_heading(line) || line.trim_end_matches(['*', ' ']).ends_with(':');
-        is_in_list = opens_list && Sentence::new(line).states(&LEFT_TO_DO);
-        if !opens_list {
+    for (line, is_open_item) in with_open_items(end) {
+        if is_open_item {
+            found.extend(sentences::list_item(line).map(plain));
+        } else if !opens_list(line) {
             let open = sentences::of_line(line)
                 .map(Sentence::new)
                 .filter(|sentence| sentence.states(&LEFT_TO_DO) && !sentence.is_filler());

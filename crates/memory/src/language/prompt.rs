@@ -6,11 +6,14 @@ use super::phrases::{Phrases, spoken};
 use super::{sentences, wording};
 
 static CHATTER: Phrases = Phrases::new(words!("chatter"));
+static CHORES: Phrases = Phrases::new(words!("chores"));
 static LIMITS: Phrases = Phrases::new(words!("limits"));
 static LOOKING_BACK: Phrases = Phrases::new(words!("looking-back"));
 static POINTERS: Phrases = Phrases::new(words!("pointers"));
 static RETRACTIONS: Phrases = Phrases::new(words!("retractions"));
 static QUESTION_OPENERS: Phrases = Phrases::new(words!("question-openers"));
+
+const CHORE_BYTES: usize = 50;
 
 /// Whether a prompt points at earlier work.
 pub fn asks_back(prompt: &str) -> bool {
@@ -72,6 +75,15 @@ pub fn is_chatter(text: &str) -> bool {
         .collect();
     let said = spoken(&words.join(" "));
     CHATTER.strip_all(&said).is_empty() || CHATTER.strip_all(&spoken(text)).is_empty()
+}
+
+/// A short order or report that only moves finished work about in git, such as "commit this".
+pub fn is_chore(text: &str) -> bool {
+    text.len() <= CHORE_BYTES && CHORES.strip(CHATTER.strip_all(&spoken(text))).is_some()
+}
+
+pub fn names_a_chore(text: &str) -> bool {
+    CHORES.occur_in(&spoken(text))
 }
 
 /// Whether a prompt asks for something, beyond chatter and standing rules.

@@ -109,7 +109,9 @@ impl Weighed {
             let is_next = index == best + 1;
             let sentence = &self.sentences[index];
             let is_status = gist::reports_green(&sentence.text);
-            sentence.explains() || !is_status && (is_next || self.weights[index] > 0.0)
+            sentence.explains()
+                || sentence.is_open_item()
+                || !is_status && (is_next || self.weights[index] > 0.0)
         };
         let length = |index: usize| self.sentences[index].text.len() + 2;
         let mut chosen = best..best + 1;

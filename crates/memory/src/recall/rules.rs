@@ -27,7 +27,7 @@ const LINE_OVERHEAD: usize = 22;
 /// Of the rules that did not fit, a prompt brings no more than this.
 const TOUCHED_LIMIT: usize = 3;
 /// Unrelated rules and prompts are seldom more alike than this. Each step beyond it counts as a word.
-const CHANCE_SIMILARITY: f32 = 0.2;
+const CHANCE_SIMILARITY: f32 = 0.1;
 const SIMILARITY_OF_A_WORD: f32 = 0.1;
 
 /// The project's own scope, its parent's if it is a submodule, and the global one.

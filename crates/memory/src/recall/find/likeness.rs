@@ -16,24 +16,28 @@ pub const NEAREST: usize = 150;
 /// How many of the best frames by words are compared too.
 const BEST_BY_WORDS: usize = 40;
 const WEIGHT: f32 = 2.7;
+/// Words count for less when even the best frame scores under this share of the query's rarity.
+const GOOD_MATCH: f32 = 0.15;
 /// A frame gains this share of what the nearest frame of its session does.
 const SESSION_SHARE: f32 = 0.5;
 /// The frame of this rank is as near as chance makes it. Only nearer ones gain.
 const CHANCE_RANK: usize = 40;
-/// A frame's lead is measured from the frame of this rank.
+/// The frame of this rank shows how near the crowd is, by a name or a topic that many share.
 const CROWD_RANK: usize = 20;
 const NEUTRAL_VECTORS: usize = 20;
-/// What a frame needs to be found with no shared word, and to be told so unasked.
+/// What a frame needs to be found with no shared word.
 const FOUND_SIMILARITY: f32 = 0.25;
-const CLOSE_SIMILARITY: f32 = 0.35;
-const CLOSE_LEAD: f32 = 0.28;
+/// To be told unasked it needs more, and a lead on the crowd that grows as the crowd comes nearer.
+const CLOSE_SIMILARITY: f32 = 0.3;
+const CLOSE_LEAD: f32 = 0.2;
+const CROWD_FACTOR: f32 = 1.25;
 
 /// How near a frame's meaning is to the query's.
 #[derive(Clone, Copy, Debug)]
 pub struct Likeness {
     pub similarity: f32,
-    /// How much nearer it is than the crowd. A name or a topic that many frames share gives none.
-    lead: f32,
+    /// The similarity of the crowd.
+    crowd: f32,
     /// The similarity of what is left once all that the near frames share is taken away.
     distinction: f32,
     /// The number of its nearest window.
@@ -46,7 +50,8 @@ impl Likeness {
     }
 
     pub fn is_close(self) -> bool {
-        self.similarity >= CLOSE_SIMILARITY && self.lead >= CLOSE_LEAD
+        self.similarity >= CLOSE_SIMILARITY
+            && self.similarity >= CROWD_FACTOR * self.crowd + CLOSE_LEAD
     }
 }
 
@@ -70,6 +75,9 @@ pub fn blend(
     keys.sort_unstable();
     keys.dedup();
     let mut compared = compare(store, question, &keys)?;
+
+    let rarity_of_query: f32 = ranking.rarity.iter().sum();
+    ranking.rescale(ranking.scale.max(GOOD_MATCH * rarity_of_query));
 
     let chance = value_at(
         CHANCE_RANK,
@@ -166,7 +174,7 @@ fn compare(
             *key,
             Likeness {
                 similarity,
-                lead: 0.0,
+                crowd: 0.0,
                 distinction,
                 window,
             },
@@ -177,7 +185,7 @@ fn compare(
         compared.values().map(|likeness| likeness.similarity),
     );
     for likeness in compared.values_mut() {
-        likeness.lead = likeness.similarity - crowd;
+        likeness.crowd = crowd;
     }
     Ok(compared)
 }

@@ -26,11 +26,21 @@ impl Search<'_> {
         }
         self.turns(hits, |hit, evidence| {
             if evidence >= FOLLOWER_THRESHOLD || is_sure(hit) {
-                self.answer(hit)
+                self.answer(Self::short_prompt_of(hit, hits).unwrap_or(hit))
             } else {
                 Ok(Vec::new())
             }
         })
+    }
+
+    /// The reason for what a short reply reports is often in its prompt, if that was found too.
+    fn short_prompt_of<'h>(reply: &Hit, hits: &'h [Hit]) -> Option<&'h Hit> {
+        let is_its_prompt =
+            |hit: &&Hit| hit.frame.kind == Kind::Prompt && hit.key.0 + 1 == reply.key.0;
+        let asked = hits.iter().find(is_its_prompt)?;
+        let is_short =
+            reply.frame.text.len() <= PASSAGE_BYTES && asked.frame.text.len() <= ASKED_BYTES;
+        (is_short && reply.frame.kind == Kind::Reply).then_some(asked)
     }
 
     /// In a small memory counts say little of how rare a word is. There it is enough that a hit
@@ -84,8 +94,7 @@ impl Search<'_> {
         let Some(best) = turns.first() else {
             return Ok(());
         };
-        let told: Vec<_> = best.iter().map(|line| line.text.as_str()).collect();
-        let told = told.join("\n");
+        let told = self.facts_in(best);
         let last = &best[best.len() - 1];
         let fact = (last.key, last.frame.clone());
         let subject = Query::new(&told);
@@ -104,6 +113,21 @@ impl Search<'_> {
             turns.push(self.correction(key, later, &subject)?);
         }
         Ok(())
+    }
+
+    /// What a correction must be about: the sentences that have the prompt's words, and those with
+    /// a number, since a stale number misleads most.
+    fn facts_in(&self, turn: &Turn) -> String {
+        let all = || turn.iter().flat_map(|line| sentences::all(&line.text));
+        let answers = |sentence: &str| {
+            let mut matches = self.query.matches(sentence).into_iter();
+            matches.any(|found| self.query.terms[found.term].is_subject())
+        };
+        let shares_no_word = !all().any(answers);
+        let is_fact = |sentence: &&str| {
+            shares_no_word || answers(sentence) || correction::numbers(sentence).next().is_some()
+        };
+        all().filter(is_fact).collect::<Vec<_>>().join("\n")
     }
 
     fn correction(&self, key: FrameKey, later: Frame, subject: &Query) -> Result<Turn> {

@@ -25,6 +25,7 @@ const EFFORT: Effort = Effort {
 };
 /// How many words from a word of change its subject may stand.
 const REACH: usize = 4;
+const REACH_IN_A_PROMPT: usize = 8;
 const CHANGE_LIMIT: usize = 2;
 const CANDIDATES: usize = 8;
 const CANDIDATES_READ: usize = 16;
@@ -75,18 +76,19 @@ pub fn later_changes(
             Ok(is_later_turn && is_talk && !frame.details.reverted && changes_it(frame))
         },
     )?;
-    if hits.is_empty() {
-        return Ok(Vec::from_iter(retraction(asker, project, *key, fact)?));
-    }
+    // An order that was taken back must not stand, whatever else was said of its subject.
+    let taken_back = retraction(asker, project, *key, fact)?;
     // Of one turn the prompt is kept, since it brings its reply.
     hits.sort_by_key(|hit| hit.frame.at);
     hits.dedup_by(|a, b| a.frame.session == b.frame.session && a.frame.is_in_turn_of(&b.frame));
     let latest = hits.into_iter().rev().take(CHANGE_LIMIT);
-    Ok(latest.map(|hit| (hit.key, hit.frame)).collect())
+    Ok(latest
+        .map(|hit| (hit.key, hit.frame))
+        .chain(taken_back)
+        .collect())
 }
 
-/// A user states a change in any way. A reply names other things too, so there the subject must
-/// stand right beside the word of change.
+/// A sentence names other things too, so the subject must stand near the word of change.
 fn states_change(
     frame: &Frame,
     sentence: &str,
@@ -97,21 +99,29 @@ fn states_change(
     let Some((before, after)) = CHANGES.split(&said) else {
         return frame.kind == Kind::Prompt && swaps_number(sentence, told);
     };
+    let reach = if frame.kind == Kind::Prompt {
+        REACH_IN_A_PROMPT
+    } else {
+        REACH
+    };
     let near: Vec<_> = before
         .rsplit(' ')
-        .take(REACH)
-        .chain(after.split(' ').take(REACH))
+        .take(reach)
+        .chain(after.split(' ').take(reach))
         .collect();
-    frame.kind == Kind::Prompt || is_named_in(&near.join(" "))
+    is_named_in(&near.join(" "))
 }
 
 /// Whether a sentence has a number that was told, such as a port, and also one that was not.
 fn swaps_number(sentence: &str, told: &str) -> bool {
-    let numbers = sentence
-        .split(|c: char| !c.is_ascii_digit())
-        .filter(|digits| digits.len() >= 3);
-    let (old, new): (Vec<_>, Vec<_>) = numbers.partition(|number| told.contains(number));
+    let (old, new): (Vec<_>, Vec<_>) = numbers(sentence).partition(|number| told.contains(number));
     !old.is_empty() && !new.is_empty()
+}
+
+/// Those of three digits or more.
+pub fn numbers(sentence: &str) -> impl Iterator<Item = &str> {
+    let runs = sentence.split(|c: char| !c.is_ascii_digit());
+    runs.filter(|digits| digits.len() >= 3)
 }
 
 /// The next prompt of the session, if it takes back the turn without naming it.

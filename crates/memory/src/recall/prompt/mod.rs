@@ -190,7 +190,8 @@ impl Search<'_> {
                     return Ok(false);
                 }
                 self.drop_retired(frame)?;
-                if frame.text.trim().is_empty() {
+                let is_idle = prompt::is_chore(&frame.text) && !prompt::names_a_chore(self.prompt);
+                if is_idle || frame.text.trim().is_empty() {
                     return Ok(false);
                 }
                 let is_new = !texts.contains(&text::hash(&frame.text));
