@@ -71,7 +71,7 @@ fn status_log_show_and_handoff_describe_the_sessions() {
     );
     let log = lab.json(&["log"]);
     assert_eq!(
-        [&log[1]["goal"], &log[1]["files"][0], &log[2]["outcome"]],
+        [&log[0]["goal"], &log[0]["files"][0], &log[1]["outcome"]],
         ["Paint the shed", "shed.css", "Tuned."]
     );
     assert_has(&lab.run(&["log"]), &["unfinished", "wrong colour"]);

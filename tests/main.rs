@@ -16,6 +16,7 @@ mod interruptions;
 mod known_errors;
 mod load;
 mod mcp;
+mod mending;
 mod privacy;
 mod projects;
 #[cfg(target_os = "linux")]
@@ -23,9 +24,12 @@ mod real_codex;
 mod recall;
 mod rollouts;
 mod rules;
+mod seeing;
 mod semantic;
 mod support;
 #[cfg(unix)]
 mod sync;
 mod upgrade;
 mod view;
+#[cfg(unix)]
+mod view_in_browser;

@@ -35,44 +35,55 @@ fn the_page_is_self_contained_owner_only_and_escaped() {
     );
 }
 
-#[cfg(unix)]
 #[test]
-#[ignore = "needs Chromium; see .ci/run"]
-fn in_a_browser_the_timeline_is_drawn_and_stored_markup_stays_text() {
+fn each_project_has_its_own_page_and_forget_removes_them_all() {
     let lab = Lab::new();
-    let mut chromium = lab.command(&which::which("chromium").unwrap());
-    chromium.env("PATH", std::env::var_os("PATH").unwrap());
-    chromium.args([
-        "--headless",
-        "--disable-gpu",
-        "--no-first-run",
-        "--disable-background-networking",
-        "--disable-component-update",
-        "--dump-dom",
-    ]);
-    // SAFETY: the call has no preconditions.
-    chromium.args((unsafe { libc::geteuid() } == 0).then_some("--no-sandbox"));
-    chromium
-        .arg(format!(
-            "--user-data-dir={}",
-            lab.root.join("browser").display()
-        ))
-        .arg(page(&lab));
-    let dom = succeeded(feed(&mut chromium, b""));
-    let timeline = dom
-        .split_once("<div id=\"list\">")
-        .unwrap()
-        .1
-        .split_once("<aside>")
-        .unwrap()
-        .0;
-    assert_has(
-        timeline,
-        &[
-            "Paint the shed &lt;/script&gt;&lt;img",
-            "shed.css",
-            "Still fails: `npm test`",
-        ],
+    let other = lab.repository("acme/web", Some("https://example.com/acme/web.git"));
+    lab.session().turn("Paint the shed", "Painted.");
+    lab.session_in(&other).turn("Mow the lawn", "Mown.");
+    assert!(lab.run(&["view", "-o", "-"]).starts_with("<!DOCTYPE html>"));
+    assert!(lab.home.pages().unwrap().is_empty() && !lab.project.join("-").exists());
+    for project in ["example.com/acme/api", "example.com/acme/web"] {
+        write(&lab.home.page(project), "a page");
+    }
+    write(
+        &lab.home.data.join("hooks-codex-view.html"),
+        "the page of the first release",
     );
-    assert_lacks(&dom, &["<img", "<title>owned"]);
+    assert_eq!(lab.home.pages().unwrap().len(), 3);
+    lab.run(&["forget", "--yes", "--matching", "shed"]);
+    assert!(lab.home.pages().unwrap().is_empty());
+}
+
+#[test]
+fn an_empty_page_gives_the_next_step_and_says_that_capture_is_paused() {
+    let lab = Lab::new();
+    lab.run(&["pause"]);
+    assert_has(
+        &lab.run(&["view", "-o", "-"]),
+        &["hooks-codex import", "Capture is paused"],
+    );
+}
+
+#[test]
+fn a_page_that_cannot_hold_all_sessions_says_that_a_search_is_partial() {
+    let lab = Lab::new();
+    let frame = |number: usize| {
+        let (session, year) = if number == 0 {
+            ("old", 2025)
+        } else {
+            ("new", 2026)
+        };
+        let frame = json!({"id": format!("{:016x}", number + 1), "project": "example.com/acme/api", "session": session,
+            "kind": "edit", "importance": "normal", "created_at": format!("{year}-11-04T10:00:00Z"), "text": "a"});
+        format!("{frame}\n")
+    };
+    let export = lab.root.join("export.jsonl");
+    write(&export, &(0..=50_000).map(frame).collect::<String>());
+    assert_lacks(&lab.run(&["view", "-o", "-"]), &["is partial"]);
+    lab.run(&["import", export.to_str().unwrap()]);
+    assert!(
+        lab.run(&["view", "-o", "-"])
+            .contains("is partial: the page leaves out 1 older session")
+    );
 }

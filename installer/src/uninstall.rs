@@ -172,6 +172,7 @@ pub fn purgeable(home: &Home) -> Vec<PathBuf> {
         .iter()
         .flat_map(contents)
         .chain(home.store_files())
+        .chain(home.pages().unwrap_or_default())
         .chain([home.config.clone()])
         .collect();
     paths.extend(

@@ -222,3 +222,28 @@ fn search_works_from_the_read_only_sandbox_with_or_without_a_wal() {
     );
     assert_has(&codex.tool_outputs(), &["code 0", "wombat"]);
 }
+
+#[test]
+#[ignore = "needs Codex; see .ci/run"]
+fn a_rule_in_agents_md_reaches_the_model_once() {
+    let codex = Codex::trusted();
+    let folder = codex.project.join("web");
+    let rules = [
+        "Use pnpm.",
+        "Indent with tabs.",
+        "Answer briefly.",
+        "Sign your commits.",
+    ];
+    write(&codex.project.join("AGENTS.md"), rules[0]);
+    write(&folder.join("AGENTS.override.md"), rules[1]);
+    write(&codex.codex_home.join("AGENTS.md"), rules[2]);
+    write(&folder.join("AGENTS.md"), rules[3]);
+    for rule in rules {
+        codex.run(&["remember", rule]);
+    }
+    let told = codex.exec(&folder, &["hello"], []);
+    assert_has(&told, &rules[3..]);
+    assert_lacks(&told, &rules[..3]);
+    let request = codex.model.requests().pop().unwrap().to_string();
+    assert_eq!(rules.map(|rule| request.matches(rule).count()), [1; 4]);
+}

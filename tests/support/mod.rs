@@ -1,5 +1,7 @@
 //! A private home, and sessions played through the real hook executables.
 
+#[cfg(unix)]
+pub mod browser;
 mod session;
 
 use std::fs;
@@ -150,6 +152,18 @@ impl Lab {
 
     pub fn run_in(&self, folder: &Path, arguments: &[&str]) -> String {
         succeeded(feed(self.cli(arguments).current_dir(folder), b""))
+    }
+
+    /// What a command that must succeed says to the person, apart from its data.
+    pub fn remarks(&self, arguments: &[&str]) -> String {
+        let output = feed(&mut self.cli(arguments), b"");
+        assert!(output.status.success(), "{output:?}");
+        text(&output.stderr)
+    }
+
+    /// The id of the first frame that a command prints as JSON.
+    pub fn first_id(&self, arguments: &[&str]) -> String {
+        self.json(arguments)[0]["id"].as_str().unwrap().to_owned()
     }
 
     /// All the output of a command that must fail.

@@ -1,7 +1,7 @@
 //! Owner-only files, atomic writes and locks.
 
 use std::fs::{File, OpenOptions, TryLockError};
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
@@ -97,6 +97,16 @@ pub fn found<T>(result: io::Result<T>) -> io::Result<Option<T>> {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
         result => result.map(Some),
     }
+}
+
+/// Up to `limit` bytes of a plain file. Opening a named pipe would wait for ever.
+pub fn start_of(path: &Path, limit: u64) -> Option<Vec<u8>> {
+    let metadata = path.metadata().ok().filter(|metadata| metadata.is_file())?;
+    let length = metadata.len().min(limit);
+    let mut bytes = Vec::with_capacity(length as usize);
+    let file = File::open(path).ok()?;
+    file.take(length).read_to_end(&mut bytes).ok()?;
+    Some(bytes)
 }
 
 /// The paths in a folder, sorted; none if it is missing.

@@ -6,10 +6,13 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use directories::{BaseDirs, ProjectDirs};
 
+use crate::{files, text};
+
 pub const PROGRAM: &str = "hooks-codex";
 pub const HOME_VARIABLE: &str = "HOOKS_CODEX_HOME";
+const PAGE_PREFIX: &str = "hooks-codex-view";
 
-/// Everything that we create in the data folder. `uninstall --purge` deletes these and no more.
+/// What we create in the data folder, besides the pages. `uninstall --purge` deletes these and no more.
 #[derive(Clone, Copy)]
 pub enum Entry {
     Store,
@@ -24,7 +27,6 @@ pub enum Entry {
     Forgotten,
     KnownErrors,
     Plugin,
-    Page,
     Chats,
     Sync,
     Forwarded,
@@ -52,7 +54,6 @@ impl Entry {
         Self::Forgotten,
         Self::KnownErrors,
         Self::Plugin,
-        Self::Page,
         Self::Chats,
         Self::Sync,
         Self::Forwarded,
@@ -80,7 +81,6 @@ impl Entry {
             Self::KnownErrors => "known-errors",
             Self::Plugin => "hooks-codex-plugin",
             Self::Learned => "learned",
-            Self::Page => "hooks-codex-view.html",
             Self::Chats => "chats",
             Self::Sync => "sync",
             Self::Forwarded => "forwarded.json",
@@ -139,6 +139,25 @@ impl Home {
 
     pub fn fault(&self, part: &str) -> PathBuf {
         self.path(Entry::Faults).join(format!("{part}.{PROGRAM}"))
+    }
+
+    /// Where `view` writes the page of a project.
+    pub fn page(&self, project: &str) -> PathBuf {
+        self.data.join(format!(
+            "{PAGE_PREFIX}-{:016x}.html",
+            text::digest([project])
+        ))
+    }
+
+    pub fn pages(&self) -> Result<Vec<PathBuf>> {
+        let is_page = |name: &str| name.starts_with(PAGE_PREFIX) && name.ends_with(".html");
+        let mut paths = files::list(&self.data)?;
+        paths.retain(|path| {
+            path.file_name()
+                .and_then(|name| name.to_str())
+                .is_some_and(is_page)
+        });
+        Ok(paths)
     }
 
     pub fn searches_by_meaning(&self) -> bool {

@@ -2,12 +2,14 @@
 
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use base::home::Home;
 use capture::project::Project;
-use memory::frame::GLOBAL;
+use memory::frame::{GLOBAL, Id};
 use memory::ingest;
-use memory::store::{ProjectRow, Store};
+use memory::store::{Named, ProjectRow, Store};
+
+use crate::out;
 
 pub const READ_WAIT: Duration = Duration::from_secs(2);
 
@@ -36,7 +38,7 @@ impl Here {
                 .is_some_and(|error| matches!(error.kind(), PermissionDenied | ReadOnlyFilesystem))
         };
         if let Some(error) = behind.filter(|error| !forbidden(error)) {
-            crate::out::warn(&format!("the latest turns may be missing: {error:#}"));
+            out::warn(&format!("the latest turns may be missing: {error:#}"));
         }
         Ok(Self { project, store })
     }
@@ -44,6 +46,51 @@ impl Here {
     /// `None` while it has no memory.
     pub fn row(&self) -> Result<Option<ProjectRow>> {
         self.store.project(&self.project.id)
+    }
+
+    /// The id of a frame, rule or note from its start.
+    pub fn id(&self, given: &str, kinds: &[Named]) -> Result<Id> {
+        let whole = self.store.whole_id(given, kinds, None)?;
+        let noun = if kinds.contains(&Named::Frame) {
+            "frame, rule or note"
+        } else {
+            "rule or note"
+        };
+        whole
+            .parse()
+            .ok()
+            .with_context(|| format!("no {noun} has the id {given}"))
+    }
+
+    /// What to tell the user if this project has no memory but one of a like name has.
+    pub fn hint_at_similar_project(&self) -> Result<Option<String>> {
+        if self.row()?.is_some() {
+            return Ok(None);
+        }
+        let projects = self.store.projects()?;
+        let is_similar =
+            |other: &&ProjectRow| other.id != GLOBAL && has_like_name(&other.id, &self.project.id);
+        let Some(largest) = projects
+            .iter()
+            .filter(is_similar)
+            .max_by_key(|other| other.frames)
+        else {
+            return Ok(None);
+        };
+        Ok(Some(format!(
+            "This project has no memory, but {} has. If that is the same project, run: hooks-codex projects merge {}",
+            largest.id,
+            shlex::try_quote(&largest.id)?
+        )))
+    }
+
+    /// Says that a command has found nothing.
+    pub fn remark_on_nothing(&self, message: &str) -> Result<()> {
+        out::remark(message);
+        if let Some(hint) = self.hint_at_similar_project()? {
+            out::remark(&hint);
+        }
+        Ok(())
     }
 
     /// Every project, or this one and what was remembered for all.
@@ -58,4 +105,18 @@ impl Here {
                 .collect())
         }
     }
+}
+
+/// Whether the last parts of two ids are the same, or one only adds to the other, as `shop-v2` does to `shop`.
+fn has_like_name(one: &str, other: &str) -> bool {
+    let words = |id: &str| -> Vec<String> {
+        let name = id.rsplit(['/', '\\']).next().unwrap_or(id);
+        let words = name
+            .split(|c: char| !c.is_alphanumeric())
+            .filter(|word| !word.is_empty());
+        words.map(str::to_lowercase).collect()
+    };
+    let (one, other) = (words(one), words(other));
+    let has_names = !one.is_empty() && !other.is_empty();
+    has_names && (one.starts_with(&other) || other.starts_with(&one))
 }

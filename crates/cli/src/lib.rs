@@ -4,10 +4,12 @@ mod cmd;
 mod for_hooks;
 mod here;
 mod learn;
+mod listing;
 mod mcp;
 mod out;
 mod progress;
 mod published_model;
+mod told;
 mod view;
 
 use std::io::{ErrorKind, Write};

@@ -21,6 +21,9 @@ pub struct Injection {
     pub session: String,
     pub bytes: usize,
     pub notes: Vec<Told>,
+    /// The frames that came nearest, if a prompt was told nothing.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub misses: Vec<Miss>,
     /// Why there was nothing.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub reason: String,
@@ -40,6 +43,13 @@ pub struct Injection {
     pub instructed: bool,
 }
 
+impl Injection {
+    /// A Stop hook speaks only to the user.
+    fn was_for_the_model(&self) -> bool {
+        self.event != "Stop"
+    }
+}
+
 /// How things stood when a session was last told the rules.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct RulesTold {
@@ -56,6 +66,9 @@ pub struct Told {
     pub id: Id,
     pub frame: Id,
     pub label: String,
+    /// Of its line in the block.
+    #[serde(default)]
+    pub bytes: usize,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub score: Option<f32>,
     /// The words of the frame that matched.
@@ -66,12 +79,39 @@ pub struct Told {
     pub similarity: Option<f32>,
 }
 
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Miss {
+    pub frame: Id,
+    pub score: f32,
+    pub lack: Lack,
+}
+
+/// Why a frame that matched was not told.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Lack {
+    Evidence,
+    Finding,
+    Answer,
+}
+
+impl Lack {
+    pub fn explanation(self) -> &'static str {
+        match self {
+            Self::Evidence => "it shares too few rare words with the prompt",
+            Self::Finding => "it explains nothing about a file or name of this request",
+            Self::Answer => "it holds no answer to quote",
+        }
+    }
+}
+
 impl Told {
     pub fn new(frame: Id, label: &str) -> Self {
         Self {
             id: frame,
             frame,
             label: label.to_owned(),
+            bytes: 0,
             score: None,
             terms: Vec::new(),
             similarity: None,
@@ -91,6 +131,13 @@ pub(crate) fn of_session(home: &Home, project: &str, session: &str) -> Vec<Injec
     read_where(&path(home, project, session), |line| !is_silence(line))
 }
 
+/// Every answer that a session got, oldest first.
+pub fn all_of_session(home: &Home, project: &str, session: &str) -> Vec<Injection> {
+    let mut injections = read_where(&path(home, project, session), |_| true);
+    injections.retain(Injection::was_for_the_model);
+    injections
+}
+
 /// What a project's sessions were told since a time, oldest first.
 pub fn history(home: &Home, project: &str, since: i64) -> Result<Vec<Injection>> {
     let prefix = tag(project);
@@ -102,8 +149,7 @@ pub fn history(home: &Home, project: &str, since: i64) -> Result<Vec<Injection>>
         .filter(is_ours)
         .filter(|path| files::modified(path) >= Some(since));
     let mut injections: Vec<_> = paths.flat_map(|path| read_where(&path, |_| true)).collect();
-    // What a Stop hook told the user was no injection.
-    injections.retain(|injection| injection.at >= since && injection.event != "Stop");
+    injections.retain(|injection| injection.at >= since && injection.was_for_the_model());
     injections.sort_by_key(|injection| injection.at);
     Ok(injections)
 }

@@ -5,8 +5,9 @@ use base::text;
 use base::text::count;
 use clap::ArgGroup;
 use memory::forget::{self, Plan, Target};
-use memory::frame::{Frame, Id};
+use memory::frame::Frame;
 use memory::ingest;
+use memory::store::Named;
 
 use crate::here::Here;
 use crate::out::Out;
@@ -20,9 +21,9 @@ const FRAMES_SHOWN: usize = 20;
     after_help = "Examples:\n  hooks-codex forget 3f9c2a71d04be856\n  hooks-codex forget --matching \"old-host.internal\" --all-projects\n  hooks-codex forget --project --yes"
 )]
 pub struct Forget {
-    /// Ids of frames, rules or notes
+    /// Ids of frames, rules or notes, or their starts
     #[arg(group = "target", value_name = "ID")]
-    ids: Vec<Id>,
+    ids: Vec<String>,
     /// A whole session
     #[arg(long, group = "target", value_name = "ID")]
     session: Option<String>,
@@ -53,7 +54,9 @@ impl Forget {
             "the store is not whole; run `hooks-codex repair` first"
         );
         let target = match (self.session, self.matching) {
-            (Some(session), _) => Target::Session(session),
+            (Some(session), _) => {
+                Target::Session(here.store.whole_id(&session, &[Named::Session], None)?)
+            }
             (_, Some(text)) => Target::Matching(
                 text,
                 here.scope(self.all_projects)?
@@ -62,7 +65,13 @@ impl Forget {
                     .collect(),
             ),
             _ if self.project => Target::Project(here.project.id.clone()),
-            _ => Target::Ids(self.ids),
+            _ => {
+                let ids = self
+                    .ids
+                    .iter()
+                    .map(|id| here.id(id, &[Named::Frame, Named::Statement]));
+                Target::Ids(ids.collect::<Result<_>>()?)
+            }
         };
         let plan = Plan::new(home, &here.store, &target)?;
         drop(here);

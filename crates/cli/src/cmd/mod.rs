@@ -12,8 +12,10 @@ mod install;
 mod learn;
 mod log;
 mod mcp;
+mod notes;
 mod pause;
 mod plugins;
+mod projects;
 mod recall;
 mod remember;
 mod repair;
@@ -66,6 +68,8 @@ enum Verb {
     Show(show::Show),
     Search(search::Search),
     Rules(rules::Rules),
+    Notes(notes::Notes),
+    Projects(projects::Projects),
     Recall(recall::Recall),
     Why(why::Why),
     Handoff(handoff::Handoff),
@@ -101,6 +105,8 @@ impl Cli {
             Verb::Show(verb) => verb.run(home, out),
             Verb::Search(verb) => verb.run(home, out),
             Verb::Rules(verb) => verb.run(home, out),
+            Verb::Notes(verb) => verb.run(home, out),
+            Verb::Projects(verb) => verb.run(home, out),
             Verb::Recall(verb) => verb.run(home, out),
             Verb::Why(verb) => verb.run(home, out),
             Verb::Handoff(verb) => verb.run(home, out),

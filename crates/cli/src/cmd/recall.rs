@@ -1,5 +1,6 @@
 use anyhow::Result;
 use base::home::Home;
+use capture::block::MARGIN;
 use capture::gate::Gate;
 use capture::project::Project;
 use capture::request::{Question, Request};
@@ -9,7 +10,8 @@ use memory::recall::Recalled;
 
 use crate::for_hooks::ask_hive_mind;
 use crate::here::Here;
-use crate::out::Out;
+use crate::out::{self, Out};
+use crate::told;
 
 /// Print what a hook would inject; stores nothing
 #[derive(clap::Args)]
@@ -50,6 +52,7 @@ impl Recall {
         let prompt = (!self.prompt.is_empty()).then(|| self.prompt.join(" "));
         let recalled = preview(home, &here.project, prompt.as_deref())?;
         if !self.json {
+            explain_silence(&here, &recalled, prompt.is_some())?;
             return recalled.text().lines().try_for_each(|line| out.say(line));
         }
         let mut frames: Vec<Frame> = Vec::new();
@@ -59,4 +62,27 @@ impl Recall {
         }
         out.json(&frames.iter().map(Frame::with_summary).collect::<Vec<_>>())
     }
+}
+
+/// This goes to stderr, so that stdout is only ever what a hook would inject.
+fn explain_silence(here: &Here, recalled: &Recalled, is_prompt: bool) -> Result<()> {
+    for context in recalled
+        .contexts
+        .iter()
+        .filter(|context| context.told().next().is_none())
+    {
+        let reason = if is_prompt {
+            context.reason
+        } else {
+            "there are no rules, notes or recent work to tell"
+        };
+        here.remark_on_nothing(&format!("Nothing is recalled, because {reason}."))?;
+        for miss in &context.misses {
+            if let Some((_, frame)) = here.store.find(miss.frame)? {
+                out::remark(&format!("{} {}", frame.id, told::describe(miss)));
+                out::remark(&format!("{MARGIN}{}", told::short(&frame.summary())));
+            }
+        }
+    }
+    Ok(())
 }

@@ -1,25 +1,30 @@
 use anyhow::{Result, ensure};
 use base::home::{self, Home};
-use memory::frame::{Frame, Id, Importance, Kind};
-use memory::ingest::{self, saving};
+use base::text;
+use clap::ArgGroup;
+use memory::frame::{GLOBAL, Id};
+use memory::ingest;
+use memory::ingest::saving::{self, Revision};
 use memory::recall::rules;
-use memory::rule::{Origin, Sort, Statement};
-use memory::time;
-use serde::Serialize;
+use memory::rule::{Sort, Statement};
+use memory::store::Named;
 
-use crate::here::Here;
-use crate::out::{self, Out};
+use crate::here::{self, Here};
+use crate::listing;
+use crate::out::Out;
 
-/// List the standing rules, newest first
+const NO_RULES: &str = "No rules yet. Tell Codex what you prefer, or run `hooks-codex remember` or `hooks-codex learn`.";
+
+/// List the standing rules, newest first, or change one
 #[derive(clap::Args)]
 #[command(args_conflicts_with_subcommands = true)]
 #[command(after_help = "Examples:
   hooks-codex rules
   hooks-codex rules --all
-  hooks-codex rules restore 3f9c2a71d04be856")]
+  hooks-codex rules edit 3f9c \"Use pnpm, also in scripts\"")]
 pub struct Rules {
     #[command(subcommand)]
-    change: Option<Change>,
+    action: Option<Action>,
     /// Also list the notes, and what was retired, with when and why
     #[arg(long)]
     all: bool,
@@ -29,45 +34,61 @@ pub struct Rules {
 }
 
 #[derive(clap::Subcommand)]
-enum Change {
+enum Action {
+    /// Give a rule or a note new words
+    #[command(
+        after_help = "Examples:\n  hooks-codex rules edit 3f9c \"Use pnpm, also in scripts\""
+    )]
+    Edit {
+        /// Its id, or the start of that
+        id: String,
+        /// The new words
+        #[arg(required = true)]
+        text: Vec<String>,
+    },
+    /// Let a rule hold in every project, or only in this one
+    #[command(group = ArgGroup::new("place").required(true))]
+    #[command(after_help = "Examples:\n  hooks-codex rules move 3f9c --global")]
+    Move {
+        /// Its id, or the start of that
+        id: String,
+        /// To every project
+        #[arg(long, group = "place")]
+        global: bool,
+        /// To the project of the current folder
+        #[arg(long, group = "place")]
+        project: bool,
+    },
     /// Stop telling a rule or a note, but keep it on the list
-    #[command(after_help = "Examples:\n  hooks-codex rules retire 3f9c2a71d04be856")]
+    #[command(after_help = "Examples:\n  hooks-codex rules retire 3f9c")]
     Retire {
-        /// Its id
-        id: Id,
+        /// Its id, or the start of that
+        id: String,
     },
     /// Bring a retired rule or note back
-    #[command(after_help = "Examples:\n  hooks-codex rules restore 3f9c2a71d04be856")]
+    #[command(after_help = "Examples:\n  hooks-codex rules restore 3f9c")]
     Restore {
-        /// Its id
-        id: Id,
+        /// Its id, or the start of that
+        id: String,
     },
-}
-
-/// A rule or a note in the shape of a frame.
-#[derive(Serialize)]
-struct Listed {
-    #[serde(flatten)]
-    frame: Frame,
-    source: Origin,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    retired: Option<Retired>,
-    #[serde(skip)]
-    remarks: String,
-}
-
-#[derive(Serialize)]
-struct Retired {
-    #[serde(with = "memory::time")]
-    at: i64,
-    reason: &'static str,
+    /// Print the standing rules as Markdown for AGENTS.md
+    #[command(after_help = "Examples:\n  hooks-codex rules export >> AGENTS.md")]
+    Export,
 }
 
 impl Rules {
     pub fn run(self, home: &Home, out: &mut Out) -> Result<()> {
-        match self.change {
-            Some(Change::Retire { id }) => amend(home, out, id, false),
-            Some(Change::Restore { id }) => amend(home, out, id, true),
+        match self.action {
+            Some(Action::Edit { id, text }) => {
+                revise(home, out, &id, Revision::Text(&text.join(" ")))
+            }
+            Some(Action::Move {
+                id, global: true, ..
+            }) => revise(home, out, &id, Revision::MakeGlobal),
+            Some(Action::Move { id, .. }) => revise(home, out, &id, Revision::MoveHere),
+            Some(Action::Retire { id }) => amend(home, out, &id, false),
+            Some(Action::Restore { id }) => amend(home, out, &id, true),
+            Some(Action::Export) => export(home, out),
             None => self.list(home, out),
         }
     }
@@ -80,88 +101,21 @@ impl Rules {
             rules::standing(&here.store, &here.project, usize::MAX)?
         };
         statements.retain(|row| matches!(row.sort, Sort::Rule | Sort::Note));
-        statements.sort_by_key(|row| std::cmp::Reverse(row.at));
-        let mut listed = Vec::new();
-        for statement in statements {
-            let holder = here.store.find(statement.about.frame)?;
-            listed.extend(holder.map(|(_, holder)| Listed::new(statement, holder)));
-        }
-        if self.json {
-            return out.json(&listed);
-        }
-        if listed.is_empty() {
-            out::remark(
-                "No rules yet. Tell Codex what you prefer, \
-                 or run `hooks-codex remember` or `hooks-codex learn`.",
-            );
-        }
-        for rule in listed {
-            out.heading(&rule.frame, &rule.remarks)?;
-            out.quote(&rule.frame.text)?;
-        }
-        Ok(())
+        listing::print(&here, out, statements, self.json, NO_RULES)
     }
 }
 
-impl Listed {
-    fn new(statement: Statement, holder: Frame) -> Self {
-        let is_global = statement.is_global();
-        let Statement {
-            id,
-            text,
-            sort,
-            retired,
-            about,
-            ..
-        } = statement;
-        let retired = retired.map(|end| Retired {
-            at: end.at,
-            reason: end.reason.explanation(),
-        });
-        let remarks = [
-            is_global.then(|| "in every project".to_owned()),
-            about.folder.as_ref().map(|folder| format!("for {folder}")),
-            about
-                .occasion
-                .as_ref()
-                .map(|occasion| format!("({occasion})")),
-            retired
-                .as_ref()
-                .map(|end| format!("retired {}: {}", time::date(end.at), end.reason)),
-        ];
-        let remarks: Vec<_> = remarks.into_iter().flatten().collect();
-
-        let (kind, importance) = match sort {
-            Sort::Rule => (Kind::Rule, Importance::Critical),
-            _ => (Kind::Note, Importance::Important),
-        };
-        let mut frame = Frame {
-            id,
-            text,
-            kind,
-            importance,
-            ..holder
-        };
-        frame.details.folder = about.folder;
-        frame.details.occasion = about.occasion;
-        frame.details.former_rules.clear();
-        if is_global {
-            frame.project = memory::frame::GLOBAL.to_owned();
-        }
-        Self {
-            frame,
-            source: about.source,
-            retired,
-            remarks: remarks.join("  "),
-        }
-    }
-}
-
-fn amend(home: &Home, out: &mut Out, id: Id, stands: bool) -> Result<()> {
+/// The whole id of a rule that the user is about to change.
+fn id_to_change(home: &Home, given: &str) -> Result<Id> {
     ensure!(
         home::model_thread().is_none(),
         "this ran in Codex's shell, and only the user can change a rule"
     );
+    Here::open(home)?.id(given, &[Named::Statement])
+}
+
+fn amend(home: &Home, out: &mut Out, id: &str, stands: bool) -> Result<()> {
+    let id = id_to_change(home, id)?;
     let rule = ingest::with_writer(home, |writer| saving::amend(writer, id, stands))?;
     out.say(if stands {
         "This stands again:"
@@ -169,4 +123,52 @@ fn amend(home: &Home, out: &mut Out, id: Id, stands: bool) -> Result<()> {
         "This is retired:"
     })?;
     out.quote(&rule.text)
+}
+
+fn revise(home: &Home, out: &mut Out, id: &str, revision: Revision) -> Result<()> {
+    let id = id_to_change(home, id)?;
+    let (project, cwd) = (here::project()?, std::env::current_dir()?);
+    let new = ingest::with_writer(home, |writer| {
+        saving::revise(writer, &project, &cwd, id, revision)
+    })?;
+    out.heading(
+        &new,
+        if new.project == GLOBAL {
+            "in every project"
+        } else {
+            &new.project
+        },
+    )?;
+    out.quote(&new.text)?;
+    out.say(format_args!(
+        "It takes the place of {id}, which is retired."
+    ))
+}
+
+fn export(home: &Home, out: &mut Out) -> Result<()> {
+    let here = Here::open(home)?;
+    let mut rules = rules::standing(&here.store, &here.project, usize::MAX)?;
+    if rules.is_empty() {
+        return here.remark_on_nothing(NO_RULES);
+    }
+    // Of two rules that conflict the later holds, so each group keeps the order of time.
+    rules.sort_by_key(|rule| (rule.is_global(), rule.about.folder.clone(), rule.at));
+    for group in rules.chunk_by(|a, b| heading(a) == heading(b)) {
+        out.say(format_args!("\n## {}\n", heading(&group[0])))?;
+        for rule in group {
+            out.say(format_args!("- {}", text::one_line(&rule.text)))?;
+            if let Some(occasion) = &rule.about.occasion {
+                out.say(format_args!("  Applies: {}", text::one_line(occasion)))?;
+            }
+        }
+    }
+    Ok(())
+}
+
+fn heading(rule: &Statement) -> String {
+    match &rule.about.folder {
+        _ if rule.is_global() => "Personal rules, for every project".to_owned(),
+        Some(folder) => format!("Rules for `{}`", text::one_line(folder)),
+        None => "Rules".to_owned(),
+    }
 }

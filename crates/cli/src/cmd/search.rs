@@ -7,8 +7,7 @@ use capture::block::MARGIN;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use memory::frame::Kind;
 use memory::language::dates;
-use memory::recall::find::query::Query;
-use memory::recall::find::search::{Filter, search};
+use memory::recall::find::search::{self, Filter};
 
 use crate::here::Here;
 use crate::out::{self, Out, Style};
@@ -50,7 +49,7 @@ pub struct Search {
     json: bool,
 }
 
-fn period(text: &str) -> Result<Range<i64>> {
+pub fn period(text: &str) -> Result<Range<i64>> {
     let whole = dates::extract(text, base::time::now()).filter(|(_, rest)| rest.is_empty());
     Ok(whole
         .context("write a date as 2026-11-04, \"4 November 2026\", \"yesterday\" or \"last week\"")?
@@ -69,8 +68,9 @@ fn kind() -> impl TypedValueParser<Value = Kind> {
 
 impl Search {
     pub fn run(self, home: &Home, out: &mut Out) -> Result<()> {
-        let query = Query::for_search(home, &self.query.join(" "));
         let here = Here::open(home)?;
+        let projects = here.scope(self.all_projects)?;
+        let (query, mended) = search::query(home, &here.store, &projects, &self.query.join(" "))?;
         let dated = self.since.is_some() || self.until.is_some();
         let period = dated.then(|| {
             self.since.map_or(i64::MIN, |days| days.start)
@@ -85,13 +85,7 @@ impl Search {
             branch: self.branch,
             file,
         };
-        let hits = search(
-            &here.store,
-            &here.scope(self.all_projects)?,
-            &query,
-            &filter,
-            self.limit,
-        )?;
+        let hits = search::search(&here.store, &projects, &query, &filter, self.limit)?;
         if self.json {
             return out.json(
                 &hits
@@ -101,17 +95,20 @@ impl Search {
             );
         }
         if hits.is_empty() {
-            out::remark("Nothing matches.");
+            here.remark_on_nothing("Nothing matches.")?;
+        } else if !mended.is_empty() {
+            out::remark(&format!("Also searched for: {}", mended.join(" ")));
         }
         for hit in hits {
-            let mut remarks = Vec::new();
+            let whereabouts = hit.frame.whereabouts();
+            let mut remarks = vec![whereabouts.as_str()];
             if self.all_projects {
                 remarks.push(hit.frame.project.as_str());
             }
             if hit.matches.is_empty() && hit.likeness.is_some() {
                 remarks.push("by meaning");
             }
-            out.heading(&hit.frame, &remarks.join("  "))?;
+            out.heading(&hit.frame, remarks.join("  ").trim_start())?;
             let passage = text::one_line(&hit.passage(&query, PASSAGE_BYTES));
             let (mut line, mut done) = (MARGIN.to_owned(), 0);
             for found in query.matches(&passage) {

@@ -1,6 +1,7 @@
 use anyhow::{Result, ensure};
 use base::home::Home;
 use memory::frame::Frame;
+use memory::store::Named;
 
 use crate::here::Here;
 use crate::out::Out;
@@ -11,7 +12,7 @@ use crate::out::Out;
     after_help = "Examples:\n  hooks-codex show 3f9c2a71d04be856\n  hooks-codex show 01a2d732-21b3-7161-958c-53e0f509506f"
 )]
 pub struct Show {
-    /// The id of a frame, a rule or a session, of any project
+    /// The id of a frame, a rule or a session, of any project; its start is enough
     id: String,
     /// Print JSON: the frame, or an array of the session's frames
     #[arg(long)]
@@ -20,14 +21,20 @@ pub struct Show {
 
 impl Show {
     pub fn run(self, home: &Home, out: &mut Out) -> Result<()> {
-        let frames = Here::open(home)?.store.resolve(self.id.trim())?;
+        let store = Here::open(home)?.store;
+        let id = store.whole_id(
+            &self.id,
+            &[Named::Session, Named::Frame, Named::Statement],
+            None,
+        )?;
+        let frames = store.resolve(&id)?;
         ensure!(
             !frames.is_empty(),
             "no frame, rule or session has the id {}",
             self.id
         );
         match &frames[..] {
-            [frame] if self.json && frame.session != self.id => {
+            [frame] if self.json && frame.session != id => {
                 return out.json(&frame.with_summary());
             }
             _ if self.json => {

@@ -13,12 +13,13 @@ use memory::writer::filters;
 use memory::{store, time};
 use serde::Serialize;
 
-use crate::here::{self, READ_WAIT};
+use crate::here::{self, Here, READ_WAIT};
 use crate::out::{Out, Style};
+use crate::told::Cost;
 
 const LATELY_DAYS: i64 = 7;
 
-/// Show what is stored, the last capture, health and how much was injected lately
+/// Show what is stored, what it has cost in tokens lately, and whether all is well
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  hooks-codex status\n  hooks-codex status --json")]
 pub struct Status {
@@ -44,6 +45,10 @@ struct Report {
     excluded: bool,
     injections: usize,
     injected_bytes: usize,
+    #[serde(flatten)]
+    cost: Cost,
+    semantic: String,
+    hint: Option<String>,
     /// Frames that wait for a broken extension.
     held: usize,
     hive_mind_backlog: Option<usize>,
@@ -58,89 +63,7 @@ impl Status {
         if self.json {
             return out.json(&report);
         }
-        let capture = match (report.paused, report.excluded) {
-            (true, _) => "paused; run `hooks-codex resume`",
-            (_, true) => "off in this folder, which is excluded",
-            _ => "on",
-        };
-        let last = report.last_capture.map_or("never".to_owned(), |at| {
-            time::date_and_time(at.as_millisecond())
-        });
-        let totals = [
-            count(report.frames, "frame"),
-            count(report.sessions, "session"),
-            count(report.projects, "project"),
-        ]
-        .join(", ");
-        let mut rows = vec![
-            (
-                "Project",
-                format!(
-                    "{}: {}, {}",
-                    report.project,
-                    count(report.project_frames, "frame"),
-                    count(report.rules, "rule")
-                ),
-            ),
-            (
-                "Store",
-                format!(
-                    "{totals}, {} in {}",
-                    indicatif::DecimalBytes(report.store_bytes),
-                    report.data
-                ),
-            ),
-            ("Settings", report.settings),
-            (
-                "Capture",
-                format!(
-                    "{capture}; last {last}; {} waiting",
-                    count(report.pending, "record")
-                ),
-            ),
-            (
-                "Injected",
-                format!(
-                    "{} in {} over {LATELY_DAYS} days",
-                    count(report.injected_bytes, "byte"),
-                    count(report.injections, "injection")
-                ),
-            ),
-        ];
-        rows.extend(
-            report
-                .hive_mind_backlog
-                .map(|calls| ("Hive-mind", format!("backlog of {}", count(calls, "call")))),
-        );
-        rows.extend(
-            report
-                .sync_remotes
-                .into_iter()
-                .map(|remote| ("Sync", remote)),
-        );
-        rows.extend((report.held > 0).then(|| {
-            (
-                "Held",
-                format!(
-                    "{} until an extension works again",
-                    count(report.held, "frame")
-                ),
-            )
-        }));
-        rows.extend(
-            report
-                .problems
-                .is_empty()
-                .then(|| ("Health", "ok".to_owned())),
-        );
-        rows.extend(
-            report
-                .problems
-                .into_iter()
-                .map(|problem| ("Problem", problem)),
-        );
-        rows.extend(report.recent_log.into_iter().map(|line| ("Log", line)));
-        for (name, value) in rows {
+        for (name, value) in report.rows() {
             let name = out.paint(
                 if name == "Problem" {
                     Style::Red
@@ -156,6 +79,91 @@ impl Status {
 }
 
 impl Report {
+    fn rows(self) -> Vec<(&'static str, String)> {
+        let (frames, rules) = (
+            count(self.project_frames, "frame"),
+            count(self.rules, "rule"),
+        );
+        let mut rows = vec![("Project", format!("{}: {frames}, {rules}", self.project))];
+        rows.extend(self.hint.clone().map(|hint| ("Hint", hint)));
+        rows.extend(self.cost_rows());
+        rows.push(("Capture", self.capture_row()));
+        rows.push(("Store", self.store_row()));
+        if !self.semantic.is_empty() {
+            rows.push(("Semantic", self.semantic));
+        }
+        rows.push(("Settings", self.settings));
+        if let Some(calls) = self.hive_mind_backlog {
+            rows.push(("Hive-mind", format!("backlog of {}", count(calls, "call"))));
+        }
+        rows.extend(self.sync_remotes.into_iter().map(|remote| ("Sync", remote)));
+        if self.held > 0 {
+            rows.push((
+                "Held",
+                format!(
+                    "{} until an extension works again",
+                    count(self.held, "frame")
+                ),
+            ));
+        }
+        if self.problems.is_empty() {
+            rows.push(("Health", "ok".to_owned()));
+        }
+        rows.extend(
+            self.problems
+                .into_iter()
+                .map(|problem| ("Problem", problem)),
+        );
+        rows.extend(self.recent_log.into_iter().map(|line| ("Log", line)));
+        rows
+    }
+
+    fn cost_rows(&self) -> Vec<(&'static str, String)> {
+        let (bytes, injections) = (
+            count(self.injected_bytes, "byte"),
+            count(self.injections, "injection"),
+        );
+        let mut rows = vec![(
+            "Injected",
+            format!("{bytes} in {injections} over {LATELY_DAYS} days"),
+        )];
+        if self.cost.told_sessions > 0 {
+            let tokens = count(self.cost.tokens_a_session, "token");
+            let sessions = count(self.cost.told_sessions, "session");
+            rows.push(("Cost", format!("about {tokens} a session, in {sessions}")));
+        }
+        for (kind, share) in &self.cost.told {
+            let (lines, tokens) = (count(share.lines, "line"), count(share.tokens, "token"));
+            rows.push(("Told", format!("{kind}: {lines}, about {tokens} in all")));
+        }
+        rows
+    }
+
+    fn capture_row(&self) -> String {
+        let state = match (self.paused, self.excluded) {
+            (true, _) => "paused; run `hooks-codex resume`",
+            (_, true) => "off in this folder, which is excluded",
+            _ => "on",
+        };
+        let last = self.last_capture.map_or("never".to_owned(), |at| {
+            time::date_and_time(at.as_millisecond())
+        });
+        format!(
+            "{state}; last {last}; {} waiting",
+            count(self.pending, "record")
+        )
+    }
+
+    fn store_row(&self) -> String {
+        let totals = [
+            count(self.frames, "frame"),
+            count(self.sessions, "session"),
+            count(self.projects, "project"),
+        ];
+        let size = indicatif::DecimalBytes(self.store_bytes);
+        format!("{}, {size} in {}", totals.join(", "), self.data)
+    }
+
     fn gather(home: &Home) -> Result<Self> {
         let project = here::project()?;
         let since = base::time::now() - LATELY_DAYS * DAY;
@@ -225,6 +233,7 @@ impl Report {
             .filter(|injection| injection.bytes > 0)
             .count();
         report.injected_bytes = injections.iter().map(|injection| injection.bytes).sum();
+        report.cost = Cost::of(&injections);
         report.held = filters::held(home)?.len();
         report.pending = inbox::pending(home)?.len();
         report.store_bytes = home
@@ -250,6 +259,15 @@ impl Report {
             self.project_frames = store.count(&row)?;
         }
         self.rules = rules::standing(&store, project, usize::MAX)?.len();
+        match super::semantic::state(home, &store) {
+            Ok(state) => self.semantic = state,
+            Err(error) => self.problems.push(format!("{error:#}")),
+        }
+        let here = Here {
+            project: project.clone(),
+            store,
+        };
+        self.hint = here.hint_at_similar_project()?;
         Ok(())
     }
 }

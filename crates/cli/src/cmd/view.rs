@@ -1,8 +1,9 @@
-use std::path::PathBuf;
+use std::io::Write;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use base::files;
-use base::home::{Entry, Home};
+use base::home::Home;
 
 use crate::here::Here;
 use crate::out::{self, Out};
@@ -11,7 +12,7 @@ use crate::out::{self, Out};
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  hooks-codex view\n  hooks-codex view --output memory.html")]
 pub struct View {
-    /// Write the page here, and do not open it
+    /// Write the page here, or with - to stdout, and do not open it
     #[arg(long, short, value_name = "FILE")]
     output: Option<PathBuf>,
 }
@@ -19,14 +20,13 @@ pub struct View {
 impl View {
     pub fn run(self, home: &Home, out: &mut Out) -> Result<()> {
         let here = Here::open(home)?;
-        let page = crate::view::page(
-            &here,
-            &super::recall::preview(home, &here.project, None)?.text(),
-        )?;
-        let path = self
-            .output
-            .as_ref()
-            .map_or(Ok(home.path(Entry::Page)), std::path::absolute)?;
+        let brief = super::recall::preview(home, &here.project, None)?;
+        let page = crate::view::page(home, &here, &brief.text())?;
+        let path = match &self.output {
+            Some(path) if path == Path::new("-") => return Ok(out.write_all(page.as_bytes())?),
+            Some(path) => std::path::absolute(path)?,
+            None => home.page(&here.project.id),
+        };
         files::replace_privately(&path, page.as_bytes())?;
         out.say(format_args!("Wrote {}", path.display()))?;
         if let Some(Err(error)) = self.output.is_none().then(|| open::that_detached(&path)) {

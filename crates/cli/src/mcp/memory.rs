@@ -12,9 +12,9 @@ use memory::frame::{Frame, GLOBAL};
 use memory::ingest;
 use memory::ingest::saving::{self, Saved};
 use memory::recall::context::Context;
-use memory::recall::find::query::Query;
-use memory::recall::find::search::{Filter, search};
+use memory::recall::find::search::{self, Filter};
 use memory::shown::Told;
+use memory::store::Named;
 use serde_json::json;
 
 use super::{Call, tool};
@@ -29,7 +29,7 @@ pub fn serve(home: Home) -> Result<()> {
     let tools = vec![
         tool(
             "search",
-            "Search earlier sessions of this project by words and dates.",
+            "Search earlier sessions of this project by words, dates and, if the user has turned that on, meaning.",
             "query",
             reads(),
         ),
@@ -62,24 +62,21 @@ fn answer(home: &Home, call: &Call) -> Result<String> {
     let here = calling_project(home, call)?;
     match call.tool.as_str() {
         "search" => {
-            let query = Query::for_search(home, call.text("query")?);
-            let hits = search(
-                &here.store,
-                &here.scope(false)?,
-                &query,
-                &Filter::default(),
-                HITS,
-            )?;
-            Ok(quoted(
-                hits.iter()
-                    .map(|hit| (&hit.frame, hit.passage(&query, PASSAGE_BYTES))),
-                PASSAGE_BYTES,
-            ))
+            let projects = here.scope(false)?;
+            let (query, _) = search::query(home, &here.store, &projects, call.text("query")?)?;
+            let hits = search::search(&here.store, &projects, &query, &Filter::default(), HITS)?;
+            let lines = hits.iter().map(|hit| {
+                let label = format!("{} {}", label(&hit.frame), hit.frame.whereabouts());
+                (&hit.frame, label, hit.passage(&query, PASSAGE_BYTES))
+            });
+            Ok(quoted(lines, PASSAGE_BYTES))
         }
         "show" => {
-            let frames = own_frames(&here, call.text("id")?)?;
+            let frames = own_frames(&here, &whole_id(&here, call)?)?;
             Ok(quoted(
-                frames.iter().map(|frame| (frame, frame.text.clone())),
+                frames
+                    .iter()
+                    .map(|frame| (frame, label(frame), frame.text.clone())),
                 (SHOW_BYTES / frames.len()).max(200),
             ))
         }
@@ -90,9 +87,9 @@ fn answer(home: &Home, call: &Call) -> Result<String> {
                 allowed,
                 "allow_destructive_actions is \"never\" in the user's settings; the user can run `hooks-codex forget`"
             );
-            let id = call.text("id")?;
+            let id = whole_id(&here, call)?;
             ensure!(
-                own_frames(&here, id)?
+                own_frames(&here, &id)?
                     .iter()
                     .all(|frame| frame.project != GLOBAL),
                 "only the user can forget a global rule"
@@ -124,10 +121,7 @@ fn remember(home: &Home, here: Here, call: &Call) -> Result<String> {
 }
 
 fn has_rollout(session: &str) -> bool {
-    let mut rollouts = home::codex_home()
-        .into_iter()
-        .flat_map(|folder| locate::all(&folder));
-    rollouts.any(|path| path.to_string_lossy().contains(session))
+    home::codex_home().is_ok_and(|folder| locate::of_thread(&folder, session).is_some())
 }
 
 fn session_of(call: &Call) -> Option<&str> {
@@ -175,6 +169,12 @@ fn calling_project(home: &Home, call: &Call) -> Result<Here> {
     Ok(here)
 }
 
+fn whole_id(here: &Here, call: &Call) -> Result<String> {
+    let kinds = [Named::Session, Named::Frame, Named::Statement];
+    here.store
+        .whole_id(call.text("id")?, &kinds, Some(&here.project.id))
+}
+
 fn own_frames(here: &Here, id: &str) -> Result<Vec<Frame>> {
     let mut frames = here.store.resolve(id)?;
     frames.retain(|frame| frame.project == here.project.id || frame.project == GLOBAL);
@@ -182,12 +182,16 @@ fn own_frames(here: &Here, id: &str) -> Result<Vec<Frame>> {
     Ok(frames)
 }
 
+fn label(frame: &Frame) -> String {
+    format!("{} {}", frame.label(), frame.id)
+}
+
 /// The same block that the hooks inject, so it reads as data and is not captured again.
-fn quoted<'a>(frames: impl Iterator<Item = (&'a Frame, String)>, bytes: usize) -> String {
+fn quoted<'a>(frames: impl Iterator<Item = (&'a Frame, String, String)>, bytes: usize) -> String {
     let mut context = Context::new(SHOW_BYTES + 1_000);
-    for (frame, text) in frames {
+    for (frame, label, text) in frames {
         context.quoted.add(
-            Told::new(frame.id, &format!("{} {}", frame.label(), frame.id)),
+            Told::new(frame.id, label.trim_end()),
             frame.at,
             &text,
             bytes,

@@ -1,56 +1,42 @@
 //! One self-contained page of a project's memory. Stored text reaches it escaped, or as JSON that
 //! the script puts into text nodes, and its policy allows no request and no other script.
 
+mod chart;
+mod markdown;
+mod statements;
+mod timeline;
+mod words;
+
 use anyhow::Result;
-use base::time::DAY;
+use base::home::Home;
+use base::text::{self, count};
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
+use capture::gate::Gate;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
-use memory::recall::outline::Outline;
-use memory::recall::rules;
+use memory::frame::Kind;
 use memory::time;
 use serde_json::json;
 use sha2::{Digest, Sha256};
 
 use crate::here::Here;
-use base::text::count;
+use timeline::Timeline;
+use words::Words;
 
-const SCRIPT: &str = include_str!("page.js");
+/// Each module comes after those that it imports.
+const MODULES: [&str; 3] = [
+    include_str!("matching.js"),
+    include_str!("cards.js"),
+    include_str!("page.js"),
+];
 const STYLE: &str = include_str!("page.css");
-/// A browser holds all of them, so older sessions are left to `search`.
-const FRAME_LIMIT: usize = 50_000;
-const CHART_DAYS: usize = 90;
 
-pub fn page(here: &Here, brief: &str) -> Result<String> {
-    let project = here.row()?;
-    let (mut sessions, mut times, mut total) = (Vec::new(), Vec::new(), 0);
-    if let Some(project) = &project {
-        total = here.store.count(project)?;
-        for session in here.store.sessions(project, usize::MAX)? {
-            if times.len() >= FRAME_LIMIT {
-                break;
-            }
-            let frames = here.store.timeline(project, session.key)?;
-            times.extend(frames.iter().map(|(_, frame)| frame.at));
-            let frames: Vec<_> = frames
-                .iter()
-                .map(|(_, frame)| {
-                    json!([
-                        frame.id,
-                        frame.kind.name(),
-                        frame.at,
-                        frame.text,
-                        frame.origin()
-                    ])
-                })
-                .collect();
-            sessions.push(
-                json!({"outline": Outline::of(&here.store, project, session)?, "frames": frames}),
-            );
-        }
-    }
-    let rules = rules::standing(&here.store, &here.project, usize::MAX)?;
-    let script = SCRIPT.replace("\r\n", "\n");
+pub fn page(home: &Home, here: &Here, brief: &str) -> Result<String> {
+    let mut words = Words::default();
+    let timeline = Timeline::read(home, here, &mut words)?;
+    let statements = statements::panels(here, &mut words)?;
+    let data = json!({"sessions": timeline.sessions, "words": words.into_json()});
+    let script = script();
     let policy = format!(
         "default-src 'none'; style-src 'unsafe-inline'; script-src 'sha256-{}'",
         BASE64_STANDARD.encode(Sha256::digest(&script))
@@ -66,66 +52,105 @@ pub fn page(here: &Here, brief: &str) -> Result<String> {
                 style { (PreEscaped(STYLE)) }
             }
             body {
-                header {
-                    div {
-                        h1 { (here.project.id) }
-                        p.quiet {
-                            @if times.len() < total as usize { "The latest " (times.len()) " of " }
-                            (count(total, "frame")) " in " (count(sessions.len(), "session")) ", as of " (time::date_and_time(base::time::now()))
-                        }
-                    }
-                    input #search type="search" placeholder="Search memory (press /)" aria-label="Search memory" autocomplete="off";
-                }
+                a #skip href="#timeline" { "Skip to the sessions" }
+                (header(home, here, &timeline)?)
                 main {
-                    section #timeline {
-                        h2 #found aria-live="polite" { "Sessions" }
-                        div #list {}
-                        button #more hidden { "Show more" }
-                        noscript { "The timeline needs JavaScript." }
-                    }
                     aside {
-                        section { h2 { "Activity" } (chart(&times)) }
-                        section {
-                            h2 { "Standing rules" }
-                            @if rules.is_empty() { p.quiet { "None yet." } }
-                            @for rule in &rules {
-                                div.frame { div.meta { (time::date(rule.at)) button data-forget=(rule.id) { "Copy forget" } } p { (rule.text) } }
-                            }
+                        (statements)
+                        details #brief .panel open {
+                            summary { h2 { "What the next session is told" } }
+                            pre { (brief) }
                         }
-                        section {
-                            h2 { "What the next session is told" }
-                            @if brief.is_empty() { p.quiet { "Nothing yet." } } @else { pre { (brief) } }
+                        @if !timeline.times.is_empty() {
+                            details #activity .panel open { summary { h2 { "Activity" } } (chart::chart(&timeline.times)) }
                         }
                     }
+                    (sessions(here, &timeline)?)
                 }
                 p #copied role="status" {}
-                script #data type="application/json" { (PreEscaped(serde_json::to_string(&sessions)?.replace('<', "\\u003c"))) }
-                script { (PreEscaped(script)) }
+                script #data type="application/json" { (PreEscaped(data.to_string().replace('<', "\\u003c"))) }
+                script type="module" { (PreEscaped(script)) }
             }
         }
     };
-    Ok(page.into_string())
+    // A character such as U+202E would reverse the rest of its line.
+    Ok(text::printable(&page.into_string()))
 }
 
-/// Frames a day, up to the day of the newest.
-fn chart(times: &[i64]) -> Markup {
-    let newest = times.iter().copied().max().unwrap_or_else(base::time::now);
-    let first = time::start_of(time::local(newest).date()).unwrap_or(newest)
-        - (CHART_DAYS as i64 - 1) * DAY;
-    let mut days = [0; CHART_DAYS];
-    times
-        .iter()
-        .filter(|at| **at >= first)
-        .for_each(|at| days[(((at - first) / DAY) as usize).min(CHART_DAYS - 1)] += 1);
-    let busiest = days.into_iter().max().unwrap_or(0);
-    let date = |day: usize| time::date(first + day as i64 * DAY + DAY / 2);
-    html! {
-        svg viewBox=(format!("0 0 {} 60", CHART_DAYS * 4)) role="img" aria-label=(format!("Frames a day over {CHART_DAYS} days, at most {busiest}")) {
-            @for (day, frames) in days.into_iter().enumerate() {
-                @let height = (frames * 60 / busiest.max(1)).max(if frames > 0 { 3 } else { 1 });
-                rect.idle[frames == 0] x=(day * 4) y=(60 - height) width="3" height=(height) { title { (date(day)) ": " (count(frames, "frame")) } }
+/// The modules as one, since a page that stands alone has nowhere to import from.
+fn script() -> String {
+    let lines = MODULES.iter().flat_map(|module| module.lines());
+    lines
+        .filter(|line| !line.starts_with("import "))
+        .collect::<Vec<_>>()
+        .join("\n")
+}
+
+fn header(home: &Home, here: &Here, timeline: &Timeline) -> Result<Markup> {
+    let gate = Gate::load(home)?;
+    let is_excluded = gate.excludes_session(&std::env::current_dir()?, &here.project);
+    let kinds = Kind::ALL.into_iter().filter(|kind| kind.is_searchable());
+    Ok(html! {
+        header {
+            h1 { (here.project.id) }
+            p.quiet {
+                (count(timeline.sessions.len(), "session")) " with " (count(timeline.times.len(), "frame"))
+                ", as of " (time::date_and_time(base::time::now()))
+            }
+            @if gate.pauses.is_paused() {
+                p.notice { "Capture is paused, so nothing new is remembered. Run " code { "hooks-codex resume" } " to go on." }
+            } @else if is_excluded {
+                p.notice { "Your settings exclude this folder, so nothing new is remembered." }
+            }
+            form #filters role="search" {
+                input #search type="search" placeholder="Search memory (press /)" aria-label="Search memory" autocomplete="off";
+                label { "From " input #from type="date"; }
+                label { "To " input #to type="date"; }
+                label { "Kind " select #kind { option value="" { "any" } @for kind in kinds { option { (kind.name()) } } } }
+                label { "Branch " select #branch { option value="" { "any" } @for branch in &timeline.branches { option value=(branch) { (branch) } } } }
             }
         }
-        div.meta { span { (date(0)) } span { "up to " (count(busiest, "frame")) " a day" } span { (date(CHART_DAYS - 1)) } }
-    }
+    })
+}
+
+fn sessions(here: &Here, timeline: &Timeline) -> Result<Markup> {
+    Ok(html! {
+        div #timeline tabindex="-1" {
+            section #results hidden {
+                h2 #found aria-live="polite" {}
+                @if timeline.left_out > 0 {
+                    p.notice {
+                        "This search is partial: the page leaves out " (count(timeline.left_out, "older session")) ". "
+                        code { "hooks-codex search" } " covers them all."
+                    }
+                }
+                div #hits {}
+                button #more-hits hidden { "Show more matches" }
+            }
+            section {
+                h2 #listed { "Sessions" }
+                @if timeline.sessions.is_empty() { (first_steps(here)?) }
+                div #list {}
+                button #more hidden { "Show more sessions" }
+                @if timeline.left_out > 0 {
+                    p.quiet { "The page leaves out " (count(timeline.left_out, "older session")) ". " code { "hooks-codex log" } " lists them." }
+                }
+                noscript { "The timeline needs JavaScript." }
+            }
+        }
+    })
+}
+
+fn first_steps(here: &Here) -> Result<Markup> {
+    Ok(html! {
+        div.frame {
+            p { "No sessions yet. To fill this page:" }
+            ol {
+                li { "Run " code { "hooks-codex install --trust" } " once, and check it with " code { "hooks-codex verify" } "." }
+                li { "Work with Codex in this project, or add your earlier sessions with " code { "hooks-codex import" } "." }
+                li { "Run " code { "hooks-codex view" } " again." }
+            }
+            @if let Some(hint) = here.hint_at_similar_project()? { p.notice { (hint) } }
+        }
+    })
 }

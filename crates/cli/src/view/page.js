@@ -1,134 +1,220 @@
+// The list of sessions, the search above it, and the buttons that copy commands.
+
+import { about, element, expand, fill, sessionCard, textOf, when } from "./cards.js";
+import { bestMatches, folded, mark, parseSearch, placesIn } from "./matching.js";
+
 /**
- * @typedef {[id: string, kind: string, at: number, text: string, origin: string]} Row
- * @typedef {{session: string, ended: string, branch: ?string, goal: ?string, outcome: ?string,
- *   unfinished: boolean, files: string[], failure: ?string}} Outline
- * @typedef {{outline: Outline, frames: Row[]}} Session
+ * @typedef {import("./cards.js").Session} Session
+ * @typedef {import("./matching.js").Search} Search
+ * @typedef {{kind: string, at: number, branch: ?string, origin: string, text: string, folded: string,
+ *   reveal: () => HTMLElement}} Entry A frame, rule or note that a search can find.
  */
 
-const PAGE_SIZE = 50;
+const SESSIONS_A_STEP = 50;
+const HITS_A_STEP = 20;
+const EXCERPT_LEAD = 80;
+const EXCERPT_LENGTH = 260;
+const TOAST_MS = 3000;
+/** Time enough to copy a command by hand. */
+const SELECTED_TOAST_MS = 15000;
 
 /** @param {string} id */
 const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
-const search = /** @type {HTMLInputElement} */ (byId("search"));
+/** @param {string} id */
+const fieldValue = (id) => /** @type {HTMLInputElement} */ (byId(id)).value;
 
-/** @type {Session[]} */
-const sessions = JSON.parse(byId("data").textContent ?? "[]");
-const rows = sessions.flatMap((session) => session.frames).sort((a, b) => b[2] - a[2]);
-const lowerTexts = rows.map((row) => row[3].toLowerCase());
-
-/**
- * Strings become text nodes, so stored markup stays text.
- * @param {string} tag
- * @param {string} className
- * @param {...(Node | string)} children
- */
-function element(tag, className, ...children) {
-  const node = document.createElement(tag);
-  node.className = className;
-  node.append(...children);
-  return node;
-}
-
-/** @param {number | string} time */
-function when(time) {
-  return new Date(time).toLocaleString("sv", { dateStyle: "short", timeStyle: "short" });
-}
+/** @type {{sessions: Session[], words: import("./matching.js").Words}} */
+const { sessions, words } = JSON.parse(byId("data").textContent ?? "");
 
 /**
- * @param {string} text
- * @param {string[]} words
+ * A card is built when it is first shown, and then kept, so that it stays open.
+ * @type {Map<Session, HTMLDetailsElement>}
  */
-function highlighted(text, words) {
-  if (words.length === 0) return [text];
-  const escaped = words.map((word) => word.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"));
-  const parts = text.split(new RegExp(`(${escaped.join("|")})`, "i"), 400);
-  const rest = text.slice(parts.join("").length);
-  return [...parts.map((part, index) => (index % 2 ? element("mark", "", part) : part)), rest];
+const cards = new Map();
+let sessionLimit = SESSIONS_A_STEP;
+/** @type {Entry[] | undefined} */
+let entries;
+/** @type {Entry[]} */
+let waitingHits = [];
+/** @type {Search} */
+let search = parseSearch("", words);
+let toastTimer = 0;
+
+/** The days that the filters allow, in the reader's time zone. */
+function period() {
+  const time = (/** @type {string} */ id, /** @type {string} */ clock) => new Date(`${fieldValue(id)}T${clock}`).getTime();
+  return { from: time("from", "00:00") || -Infinity, to: time("to", "23:59:59.999") || Infinity };
 }
 
-/**
- * @param {Row} row
- * @param {string[]} words
- */
-function frameCard([id, kind, at, text, origin], words) {
-  const forget = element("button", "", "Copy forget");
-  forget.dataset.forget = id;
-  const label = [kind, when(at), origin].filter(Boolean).join(" · ");
-  const style = ["command", "failure", "edit", "fix"].includes(kind) ? "code" : "";
-  const body = element("p", style, ...highlighted(text, words));
-  return element("div", "frame", element("div", "meta", label, forget), body);
+/** Whether a frame passes the filters as they are now. */
+function frameFilter() {
+  const { from, to } = period();
+  const [wantedKind, wantedBranch] = [fieldValue("kind"), fieldValue("branch")];
+  return (/** @type {string} */ kind, /** @type {number} */ at, /** @type {?string} */ branch) =>
+    at >= from && at <= to && (!wantedKind || kind === wantedKind) && (!wantedBranch || branch === wantedBranch);
 }
 
 /** @param {Session} session */
-function sessionCard({ outline, frames }) {
-  const label = [when(outline.ended), outline.branch, outline.unfinished && "unfinished"];
-  const summary = element("summary", "", element("div", "meta", label.filter(Boolean).join(" · ")));
-  const lines = {
-    goal: outline.goal,
-    quiet: outline.outcome,
-    code: outline.files.join("  "),
-    "code bad": outline.failure && `Still fails: ${outline.failure}`,
-  };
-  for (const [style, line] of Object.entries(lines)) {
-    if (line) summary.append(element("p", style, line));
-  }
-  const card = element("details", "", summary);
-  const fill = () => {
-    for (const row of frames) card.append(frameCard(row, []));
-  };
-  card.addEventListener("toggle", fill, { once: true });
+function cardOf(session) {
+  const known = cards.get(session);
+  if (known) return known;
+  const card = sessionCard(session);
+  const next = sessions.slice(sessions.indexOf(session) + 1).find((later) => cards.has(later));
+  byId("list").insertBefore(card, (next && cards.get(next)) ?? null);
+  cards.set(session, card);
   return card;
 }
 
+/** Shows the sessions that pass the filters, and those that are open. Returns the former. */
+function listSessions() {
+  const passes = frameFilter();
+  const passing = sessions.filter(({ frames }) => frames.some(([, kind, at, branch]) => passes(kind, at, branch)));
+  const shown = passing.slice(0, sessionLimit).map(cardOf);
+  for (const card of cards.values()) card.hidden = !card.open;
+  for (const card of shown) card.hidden = false;
+  byId("more").hidden = passing.length <= sessionLimit;
+  byId("listed").textContent = passing.length < sessions.length ? `${passing.length} of ${sessions.length} sessions` : "Sessions";
+  return shown;
+}
+
 /**
- * The cards that are not on the page yet. Each is built when its turn comes.
- * @type {(() => HTMLElement)[]}
+ * @param {Session} session
+ * @param {string} id
  */
-let waiting = [];
-
-function showMore() {
-  byId("list").append(...waiting.splice(0, PAGE_SIZE).map((build) => build()));
-  byId("more").hidden = waiting.length === 0;
+function revealFrame(session, id) {
+  const card = cardOf(session);
+  fill(card, session);
+  card.hidden = false;
+  return byId(`frame-${id}`);
 }
 
-function render() {
-  const words = search.value.toLowerCase().split(/\s+/).filter(Boolean);
-  if (words.length === 0) {
-    waiting = sessions.map((session) => () => sessionCard(session));
-    byId("found").textContent = sessions.length ? "Sessions" : "No sessions yet";
-  } else {
-    const found = rows.filter((_, index) => words.every((word) => lowerTexts[index].includes(word)));
-    waiting = found.map((row) => () => frameCard(row, words));
-    byId("found").textContent = `${found.length} matching ${found.length === 1 ? "frame" : "frames"}`;
-  }
-  byId("list").replaceChildren();
-  showMore();
+/** Newest first. */
+function allEntries() {
+  const ofFrames = sessions.flatMap((session) =>
+    session.frames.map((row) => {
+      const [id, kind, at, branch, origin] = row;
+      return { kind, at, branch, origin, text: textOf(row), reveal: () => revealFrame(session, id) };
+    }),
+  );
+  const statements = /** @type {HTMLElement[]} */ (Array.from(document.querySelectorAll(".statement")));
+  const ofStatements = statements.map((card) => ({
+    kind: card.dataset.kind ?? "",
+    at: Number(card.dataset.at),
+    branch: null,
+    origin: card.querySelector(".about")?.textContent?.split(" · ").slice(1).join(" · ") ?? "",
+    text: card.querySelector(".body")?.textContent ?? "",
+    reveal: () => card,
+  }));
+  const all = [...ofFrames, ...ofStatements].map((entry) => ({ ...entry, folded: folded(entry.text) }));
+  return all.sort((a, b) => b.at - a.at);
 }
 
-/** @param {string} id */
-async function copyForget(id) {
-  const command = `hooks-codex forget ${id}`;
-  byId("copied").textContent = command;
+/**
+ * Opens what holds a hit, and brings its first match into view.
+ * @param {Entry} entry
+ * @param {HTMLElement} hit
+ */
+function openHit(entry, hit) {
+  const card = entry.reveal();
+  card.closest("details")?.setAttribute("open", "");
+  expand(card, true);
+  mark(/** @type {HTMLElement} */ (card.querySelector(".body")), search);
+  document.getElementById("back")?.remove();
+  const back = element("button", "", "Back to the matches");
+  back.id = "back";
+  back.addEventListener("click", () => {
+    back.remove();
+    hit.focus();
+  });
+  card.prepend(back);
+  card.focus({ preventScroll: true });
+  (card.querySelector("mark") ?? card).scrollIntoView({ block: "center" });
+}
+
+/** @param {Entry} entry */
+function hitCard(entry) {
+  const { kind, at, branch, origin, text } = entry;
+  const start = Math.max(0, (placesIn(text, search)[0]?.start ?? 0) - EXCERPT_LEAD);
+  const end = start + EXCERPT_LENGTH;
+  const excerpt = element("span", "excerpt", start > 0 ? "…" : "", text.slice(start, end), end < text.length ? "…" : "");
+  mark(excerpt, search);
+  const hit = element("button", "hit", element("span", "meta", about(kind, when(at), branch, origin)), excerpt);
+  hit.addEventListener("click", () => openHit(entry, hit));
+  return hit;
+}
+
+/** Returns the first of those that it adds. */
+function showMoreHits() {
+  const added = waitingHits.splice(0, HITS_A_STEP).map(hitCard);
+  byId("hits").append(...added);
+  byId("more-hits").hidden = waitingHits.length === 0;
+  return added[0];
+}
+
+function listHits() {
+  search = parseSearch(fieldValue("search"), words);
+  const hasWords = search.words.length > 0;
+  byId("hits").replaceChildren();
+  document.getElementById("back")?.remove();
+  byId("results").hidden = !fieldValue("search").trim() && !fieldValue("kind");
+  if (byId("results").hidden) return;
+  entries ??= allEntries();
+  const passes = frameFilter();
+  const passing = entries.filter(({ kind, at, branch }) => passes(kind, at, branch));
+  const literal = passing.filter((entry) => entry.folded.includes(search.phrases[0]));
+  const { found, most } = hasWords ? bestMatches(passing, search) : { found: literal, most: 0 };
+  const partly = found.length > 0 && most < search.words.length ? `, with ${most} of the ${search.words.length} words` : "";
+  byId("found").textContent = `${found.length} ${found.length === 1 ? "match" : "matches"}${partly}`;
+  waitingHits = found;
+  showMoreHits();
+}
+
+function hideToast() {
+  byId("copied").textContent = "";
+}
+
+/** @param {string} command */
+async function copy(command) {
+  let shownFor = TOAST_MS;
   try {
     await navigator.clipboard.writeText(command);
     byId("copied").textContent = `Copied: ${command}`;
   } catch {
     // Without the clipboard, the command is selected for copying by hand.
+    byId("copied").textContent = command;
     getSelection()?.selectAllChildren(byId("copied"));
+    shownFor = SELECTED_TOAST_MS;
   }
+  clearTimeout(toastTimer);
+  toastTimer = setTimeout(hideToast, shownFor);
 }
 
-search.addEventListener("input", render);
-byId("more").addEventListener("click", showMore);
+function refresh() {
+  listHits();
+  listSessions();
+}
+
+byId("filters").addEventListener("input", refresh);
+byId("filters").addEventListener("submit", (event) => event.preventDefault());
+byId("more-hits").addEventListener("click", () => showMoreHits()?.focus());
+byId("more").addEventListener("click", () => {
+  const firstNew = sessionLimit;
+  sessionLimit += SESSIONS_A_STEP;
+  listSessions()[firstNew]?.querySelector("summary")?.focus();
+});
 document.addEventListener("click", ({ target }) => {
-  if (target instanceof HTMLElement && target.dataset.forget) copyForget(target.dataset.forget);
+  if (target instanceof HTMLElement && target.dataset.copy) copy(target.dataset.copy);
 });
 document.addEventListener("keydown", (event) => {
-  if (event.key === "/" && event.target !== search) {
+  if (event.key === "/" && !(event.target instanceof HTMLInputElement)) {
     event.preventDefault();
-    search.focus();
+    byId("search").focus();
   } else if (event.key === "Escape") {
-    byId("copied").textContent = "";
+    hideToast();
   }
 });
-render();
+// In one column the panels stand above the sessions, and would push them far down.
+if (matchMedia("(width < 56rem)").matches) {
+  for (const id of ["rules", "brief", "activity"]) document.getElementById(id)?.removeAttribute("open");
+}
+refresh();

@@ -34,6 +34,17 @@ pub fn all(codex_home: &Path) -> impl Iterator<Item = PathBuf> + use<> {
         .filter(|path| is_rollout(path))
 }
 
+/// A rollout of a thread, wherever in the Codex home it lies.
+pub fn of_thread(codex_home: &Path, thread: &str) -> Option<PathBuf> {
+    let is_its_own = |path: &PathBuf| {
+        path.file_name()
+            .is_some_and(|name| name.to_string_lossy().contains(thread))
+    };
+    all(codex_home)
+        .find(is_its_own)
+        .filter(|_| !thread.is_empty())
+}
+
 /// The Codex home that a rollout lies in.
 pub fn codex_home(rollout: &Path) -> Option<&Path> {
     let is_top =

@@ -175,8 +175,9 @@ pub(crate) fn scrub_store(writer: &mut Writer) -> Result<bool> {
     if !writer.store.upkeep()?.owes_scrub {
         return Ok(true);
     }
-    for entry in [Entry::Log, Entry::Page] {
-        files::remove(&writer.home.path(entry))?;
+    files::remove(&writer.home.path(Entry::Log))?;
+    for page in writer.home.pages()? {
+        files::remove(&page)?;
     }
     // They are few and soon made again, which is simpler than finding those of the removed rules.
     writer.store.clear_rule_vectors()?;

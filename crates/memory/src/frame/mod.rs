@@ -19,6 +19,10 @@ pub const GLOBAL: &str = "global";
 pub const USER_SESSION: &str = "remembered";
 pub const MODEL_SESSION: &str = "saved-by-model";
 
+pub fn is_saved_session(id: &str) -> bool {
+    [USER_SESSION, MODEL_SESSION].contains(&id)
+}
+
 const SUMMARY_BYTES: usize = 400;
 /// Where a frame of an unknown kind keeps that kind's name.
 const NEWER_KIND: &str = "newer_kind";
@@ -146,6 +150,15 @@ impl Frame {
             (Some(author), Some(machine)) => format!("from {author} on {machine}"),
             (Some(name), None) | (None, Some(name)) => format!("from {name}"),
             (None, None) => String::new(),
+        }
+    }
+
+    /// Its session and branch, or "" if a command saved it.
+    pub fn whereabouts(&self) -> String {
+        match &self.details.branch {
+            _ if is_saved_session(&self.session) => String::new(),
+            Some(branch) => format!("in session {} on {branch}", self.session),
+            None => format!("in session {}", self.session),
         }
     }
 

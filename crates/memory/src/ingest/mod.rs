@@ -28,5 +28,6 @@ mod upgrade;
 mod upkeep;
 mod wake;
 
+pub use moves::merge;
 pub(crate) use wake::write_derived;
 pub use wake::{catch_up, queue_unseen, run, with_writer};

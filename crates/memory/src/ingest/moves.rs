@@ -3,10 +3,11 @@
 
 use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Context, Result, ensure};
 use capture::project::{Birth, Project};
 
 use crate::frame::{Frame, Source};
+use crate::store::key::FrameKey;
 use crate::store::{KnownRepository, Session, Store};
 use crate::time;
 use crate::writer::{Writer, journal};
@@ -118,6 +119,28 @@ fn is_still_there(known: &KnownRepository) -> bool {
         && there
             .birth
             .is_some_and(|birth| birth.is_same_as(known.birth))
+}
+
+/// Brings all of one project into another, because the user says that they are one.
+pub fn merge(writer: &mut Writer, from: &str, to: &str) -> Result<()> {
+    let old = writer
+        .store
+        .project(from)?
+        .context("that project has no memory")?;
+    let mut would_be_lost = false;
+    writer
+        .store
+        .each_frame(&old, FrameKey::all_of(old.number), |(_, frame)| {
+            would_be_lost |= writer.tombstones.cover(&Frame {
+                project: to.to_owned(),
+                ..frame
+            });
+        })?;
+    ensure!(
+        !would_be_lost,
+        "nothing was merged: `forget --project` has ruled out all earlier memory of {to}, so the frames would be lost"
+    );
+    move_frames(writer, from, to, |_, _| true)
 }
 
 /// Files the chosen frames under another project. They keep their ids.

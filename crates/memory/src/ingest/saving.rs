@@ -10,7 +10,7 @@ use capture::project::Project;
 
 use super::{drafting, moves};
 use crate::frame::{Amendment, Frame, GLOBAL, Id, Kind, MODEL_SESSION, Source, USER_SESSION};
-use crate::rule::{self, Statement};
+use crate::rule::{self, Sort, Statement};
 use crate::writer::Writer;
 
 pub enum Saved<'a> {
@@ -58,6 +58,73 @@ pub fn remember(
 
 /// Retires a rule or a note, or lets it stand again.
 pub fn amend(writer: &mut Writer, id: Id, stands: bool) -> Result<Statement> {
+    let (statement, project) = named(writer, id)?;
+    let at = moment_after(writer, statement.scope)?;
+    save(
+        writer,
+        amendment(fresh_id(), &project, &statement, stands, at),
+    )?;
+    Ok(statement)
+}
+
+/// How a rule or a note is to be said anew.
+pub enum Revision<'a> {
+    Text(&'a str),
+    MoveHere,
+    MakeGlobal,
+}
+
+/// Retires a rule or a note and saves its new form, both or neither. Returns the new one's frame.
+pub fn revise(
+    writer: &mut Writer,
+    project: &Project,
+    cwd: &Path,
+    id: Id,
+    revision: Revision,
+) -> Result<Frame> {
+    let (old, old_project) = named(writer, id)?;
+    let (scope, text) = match revision {
+        Revision::Text(text) => (old_project.as_str(), text),
+        Revision::MoveHere => (project.id.as_str(), old.text.as_str()),
+        Revision::MakeGlobal => (GLOBAL, old.text.as_str()),
+    };
+    let is_move = !matches!(revision, Revision::Text(_));
+    ensure!(!is_move || scope != old_project, "it is there already");
+    ensure!(
+        old.sort == Sort::Rule || scope != GLOBAL,
+        "a note belongs to one project; `hooks-codex remember --global` saves a rule for all"
+    );
+    match writer.gate.refusal(time::now(), cwd, project) {
+        Some(Refusal::Excluded) if scope != project.id => {}
+        Some(refusal) => bail!("{refusal}"),
+        None => {}
+    }
+    let text = writer.gate.clean(text);
+    ensure!(
+        !text.is_empty(),
+        "the text is empty; `hooks-codex rules retire {id}` retires it"
+    );
+
+    let at = moment_after(writer, old.scope)?;
+    let kind = if old.sort == Sort::Rule {
+        Kind::Rule
+    } else {
+        Kind::Note
+    };
+    let mut frame = Frame::new(fresh_id(), scope, USER_SESSION, kind, at + 1, text);
+    // A folder means nothing in another project, and the model's occasion was for the old words.
+    if is_move {
+        frame.details.occasion = old.about.occasion.clone();
+    } else {
+        frame.details.folder = old.about.folder.clone();
+    }
+    add(writer, amendment(fresh_id(), &old_project, &old, false, at))?;
+    let id = save(writer, frame)?;
+    Ok(writer.store.find(id)?.context("it was not stored")?.1)
+}
+
+/// A rule or a note, and the id of its project or [`GLOBAL`].
+fn named(writer: &Writer, id: Id) -> Result<(Statement, String)> {
     let statement = writer.store.statement(id)?.with_context(|| {
         format!("no rule or note has the id {id}; `hooks-codex rules --all` lists them")
     })?;
@@ -66,27 +133,21 @@ pub fn amend(writer: &mut Writer, id: Id, stands: bool) -> Result<Statement> {
         .find(statement.about.frame)?
         .context("its frame is gone")?;
     let project = if statement.is_global() {
-        GLOBAL
+        GLOBAL.to_owned()
     } else {
-        &holder.project
+        holder.project
     };
-    // It must come after what it changes, whatever the clocks say.
+    Ok((statement, project))
+}
+
+/// A change must come after what it changes, whatever the clocks say.
+fn moment_after(writer: &Writer, scope: Id) -> Result<i64> {
     let latest = writer
         .store
-        .statements(statement.scope)?
+        .statements(scope)?
         .last()
         .map_or(0, |row| row.at);
-    save(
-        writer,
-        amendment(
-            fresh_id(),
-            project,
-            &statement,
-            stands,
-            time::now().max(latest + 1),
-        ),
-    )?;
-    Ok(statement)
+    Ok(time::now().max(latest + 1))
 }
 
 pub(super) fn amendment(
@@ -139,11 +200,16 @@ pub fn learn(writer: &mut Writer, project: &Project, rule: &Statement) -> Result
 
 fn save(writer: &mut Writer, frame: Frame) -> Result<Id> {
     let id = frame.id;
+    add(writer, frame)?;
+    writer.commit().map(|()| id)
+}
+
+fn add(writer: &mut Writer, frame: Frame) -> Result<()> {
     ensure!(
         writer.add(frame, Source::Live)?,
         "an extension blocked it or holds it back; see `hooks-codex status`"
     );
-    writer.commit().map(|()| id)
+    Ok(())
 }
 
 /// A saved frame has no place in a rollout to take its id from.

@@ -36,7 +36,7 @@ pub fn each(text: &str, mut visit: impl FnMut(Range<usize>, &str)) {
 
 /// What a word is indexed under, or `None` for a stop word.
 pub fn stem(word: &str) -> Option<String> {
-    static STOP: LazyLock<HashSet<&str>> = LazyLock::new(|| words!("stop-words").iter().collect());
+    static STOP: LazyLock<HashSet<&str>> = LazyLock::new(|| stop_words().collect());
     let stem = |word: &str| Stemmer::create(Algorithm::English).stem(word).into_owned();
     let american = || {
         let (root, ending) = word.rsplit_once("is").filter(|(root, _)| root.len() >= 5)?;
@@ -67,15 +67,25 @@ pub fn is_irregular(word: &str) -> bool {
     base_form(word).is_some()
 }
 
+pub fn stop_words() -> impl Iterator<Item = &'static str> {
+    words!("stop-words").iter()
+}
+
+/// The words that have the stem of another word.
+pub fn irregular_words() -> impl Iterator<Item = &'static str> {
+    irregular_forms().map(|(word, _)| word)
+}
+
+/// Forms that a stemmer cannot bring together, and other names for one thing, each with its base form.
+fn irregular_forms() -> impl Iterator<Item = (&'static str, &'static str)> {
+    let pairs = words!("irregular-forms")
+        .iter()
+        .chain(words!("synonyms").iter());
+    pairs.filter_map(|pair| pair.split_once(':'))
+}
+
 fn base_form(word: &str) -> Option<&'static str> {
-    static FORMS: LazyLock<HashMap<&str, &str>> = LazyLock::new(|| {
-        // Forms that a stemmer cannot bring together, and other names for one thing.
-        words!("irregular-forms")
-            .iter()
-            .chain(words!("synonyms").iter())
-            .filter_map(|pair| pair.split_once(':'))
-            .collect()
-    });
+    static FORMS: LazyLock<HashMap<&str, &str>> = LazyLock::new(|| irregular_forms().collect());
     FORMS
         .get(word)
         .or_else(|| FORMS.get(word.strip_suffix('s')?))

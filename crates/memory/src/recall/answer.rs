@@ -131,6 +131,7 @@ fn record(
         session,
         bytes: context.text().len(),
         notes,
+        misses: context.misses.clone(),
         reason,
         ..injection
     };

@@ -2,7 +2,7 @@
 
 use capture::block;
 
-use crate::shown::Told;
+use crate::shown::{Miss, Told};
 use crate::time;
 
 /// A line with less text than this says too little to be worth its label.
@@ -71,7 +71,10 @@ impl Section {
         let fits = self.say(&format!("{}{line}", self.heading));
         if fits {
             self.heading.clear();
-            self.told.push(told);
+            self.told.push(Told {
+                bytes: line.len(),
+                ..told
+            });
         }
         fits
     }
@@ -97,6 +100,7 @@ pub struct Context {
     pub instruction: &'static str,
     /// Why there is nothing, if there is nothing.
     pub reason: &'static str,
+    pub misses: Vec<Miss>,
 }
 
 impl Context {
@@ -109,6 +113,7 @@ impl Context {
             quoted: Section::new(budget),
             instruction: "",
             reason: "there was nothing new to say",
+            misses: Vec::new(),
         }
     }
 

@@ -3,6 +3,7 @@
 //! `answer` opens the store and learns what the `asker` has in its context already. Then one of
 //! `brief`, `prompt`, `known_error` and `notice` selects what to tell, and `context` renders it.
 
+pub mod agents_md;
 mod answer;
 mod asker;
 mod brief;

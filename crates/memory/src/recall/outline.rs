@@ -3,12 +3,13 @@
 use anyhow::Result;
 use serde::Serialize;
 
-use crate::frame::Frame;
+use crate::frame::{Frame, is_saved_session};
 use crate::store::{ProjectRow, Session, Store};
 
 #[derive(Serialize)]
 pub struct Outline {
     pub session: String,
+    pub project: String,
     #[serde(with = "crate::time")]
     pub started: i64,
     #[serde(with = "crate::time")]
@@ -26,41 +27,53 @@ pub struct Outline {
 }
 
 impl Outline {
-    /// Newest first.
-    pub fn latest(store: &Store, project: &ProjectRow, limit: usize) -> Result<Vec<Self>> {
-        let sessions = store.sessions(project, limit)?.into_iter();
-        sessions
-            .map(|session| Self::of(store, project, session))
-            .collect()
-    }
-
-    pub fn of(store: &Store, project: &ProjectRow, session: Session) -> Result<Self> {
+    /// Of the session at `index` among those that [`threads`] gives.
+    pub fn of(
+        store: &Store,
+        project: &ProjectRow,
+        sessions: &[Session],
+        index: usize,
+    ) -> Result<Self> {
+        let session = &sessions[index];
         let work = &session.work;
         let summary = |place| {
             anyhow::Ok(
                 store
-                    .frame_at(project, &session, place)?
+                    .frame_at(project, session, place)?
                     .as_ref()
                     .map(Frame::summary),
             )
         };
-        let first = store.frame_at(project, &session, Some(0))?;
+        let first = store.frame_at(project, session, Some(0))?;
         Ok(Self {
             origin: first.as_ref().map(Frame::origin).unwrap_or_default(),
             goal: summary(work.goal().or(Some(0)))?,
             outcome: summary(work.outcome.or(work.plan))?,
             unfinished: session.is_unfinished(),
-            files: changed_files(store, project, std::slice::from_ref(&session))?.1,
-            failure: summary(work.red_checks().next().map(|failure| failure.place))?,
+            files: changed_files(store, project, std::slice::from_ref(session))?.1,
+            failure: summary(
+                session
+                    .red_check(sessions[..index].iter())
+                    .map(|failure| failure.place),
+            )?,
             started: session.started,
             ended: session.ended,
             branch: work
                 .branch
                 .clone()
                 .or(first.and_then(|first| first.details.branch)),
-            session: session.id,
+            session: session.id.clone(),
+            project: project.id.clone(),
         })
     }
+}
+
+/// The latest sessions in which something happened, newest first. What commands saved is none.
+pub fn threads(store: &Store, project: &ProjectRow, limit: usize) -> Result<Vec<Session>> {
+    let mut sessions = store.sessions(project, limit.saturating_add(2))?;
+    sessions.retain(|session| !is_saved_session(&session.id));
+    sessions.truncate(limit);
+    Ok(sessions)
 }
 
 /// The latest edit of some sessions, and the files that they changed. Both are newest first.

@@ -8,6 +8,7 @@ use base::time;
 use capture::project::Project;
 use foldhash::HashSet;
 
+use super::agents_md::AgentsMd;
 use super::asker::Asker;
 use super::context::{Context, Section};
 use super::find::query::Query;
@@ -186,6 +187,10 @@ fn untold(asker: &Asker, limit: usize) -> Result<Vec<Statement>> {
     rules.retain(|rule| rule.about.folder.as_ref().is_none_or(is_near));
     rules
         .retain(|rule| !asker.was_shown(rule.id) && !asker.witnessed(&rule.about.session, rule.at));
+    if !rules.is_empty() {
+        let agents_md = AgentsMd::read(&asker.request.project, asker.request.folder.as_deref());
+        rules.retain(|rule| !agents_md.holds(&rule.text));
+    }
     Ok(rules)
 }
 

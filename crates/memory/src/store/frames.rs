@@ -148,6 +148,14 @@ impl Store {
         Ok(found.is_some())
     }
 
+    pub fn was_on_branch(&self, session: SessionKey, branch: &str) -> Result<bool> {
+        let sql = "SELECT 1 FROM frames WHERE key BETWEEN ? AND ? AND details ->> 'branch' = ?";
+        let keys = session.frames();
+        Ok(self
+            .value::<i64>(sql, (keys.start().0, keys.end().0, branch))?
+            .is_some())
+    }
+
     pub fn key_of(&self, id: Id) -> Result<Option<FrameKey>> {
         Ok(self
             .value("SELECT key FROM frames WHERE id = ?", [id.0])?
@@ -185,6 +193,15 @@ impl Store {
             [keys.start().0, keys.end().0],
         )?;
         Ok(count.unwrap_or(0))
+    }
+
+    /// The bytes of a project's text.
+    pub fn text_bytes(&self, project: &ProjectRow) -> Result<i64> {
+        let keys = FrameKey::all_of(project.number);
+        let sql = "SELECT sum(octet_length(text)) FROM frames WHERE key BETWEEN ? AND ?";
+        Ok(self
+            .value(sql, [keys.start().0, keys.end().0])?
+            .unwrap_or(0))
     }
 
     /// The first free places of a session for speech and for activity.

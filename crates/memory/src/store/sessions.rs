@@ -9,7 +9,7 @@ use rusqlite::{Row, params};
 use super::error::DAMAGED;
 use super::key::SessionKey;
 use super::{ProjectRow, Store};
-use crate::work::{Owner, Work};
+use crate::work::{Attempt, Owner, Work};
 
 const SESSIONS: &str =
     "SELECT key, id, started, ended, work, rollout, clone, is_open FROM sessions";
@@ -32,6 +32,17 @@ pub struct Session {
 impl Session {
     pub fn is_unfinished(&self) -> bool {
         self.work.interruption.is_some() || self.is_open && !self.work.is_in_idle_turn
+    }
+
+    /// The last check that it left red, unless a `later` session on its branch has settled that.
+    pub fn red_check<'a>(&self, later: impl Iterator<Item = &'a Self> + Clone) -> Option<&Attempt> {
+        let on_same_branch = later.filter(|later| later.work.branch == self.work.branch);
+        let is_settled = |failure: &Attempt| {
+            on_same_branch
+                .clone()
+                .any(|later| later.work.settles(failure))
+        };
+        self.work.red_checks().find(|failure| !is_settled(failure))
     }
 }
 

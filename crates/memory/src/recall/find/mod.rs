@@ -5,3 +5,4 @@ pub(super) mod likeness;
 pub mod query;
 pub(super) mod rank;
 pub mod search;
+mod spelling;

@@ -2,9 +2,7 @@
 
 use std::ops::Range;
 use std::sync::LazyLock;
-use std::time::Duration;
 
-use base::home::Home;
 use base::{text, words};
 use encoder::Vector;
 use foldhash::{HashMap, HashSet};
@@ -19,8 +17,6 @@ const WEAK_WEIGHT: f32 = 0.4;
 const END_BYTES: usize = 4_000;
 const TERM_LIMIT: usize = 1_000;
 const WINDOW_LEAD: usize = 80;
-/// How long a search waits for the model, which may have to come from a slow disk.
-const SEARCH_WAIT: Duration = Duration::from_secs(2);
 
 pub struct Term {
     pub stem: String,
@@ -95,12 +91,6 @@ impl Query {
             query.sentences.push(indexes);
         }
         query
-    }
-
-    /// A query for a search that someone has asked for, which also goes by meaning if that is on.
-    pub fn for_search(home: &Home, text: &str) -> Self {
-        let meaning = Meaning::of(home, text, SEARCH_WAIT);
-        Self::new(text).with_meaning(meaning)
     }
 
     pub fn with_meaning(self, meaning: Option<Meaning>) -> Self {

@@ -1,16 +1,19 @@
 //! Ranked frames with the words that matched.
 
 use std::ops::Range;
+use std::time::Duration;
 
 use anyhow::Result;
+use base::home::Home;
 use foldhash::{HashMap, HashSet};
 
 use super::likeness::{self, Likeness};
 use super::query::{self, Match, Query};
 use super::rank::{Effort, Ranking, rank};
+use super::spelling;
 use crate::frame::{Frame, Kind};
 use crate::language::prompt;
-use crate::semantic::windows;
+use crate::semantic::{Meaning, windows};
 use crate::store::key::FrameKey;
 use crate::store::{ProjectRow, Store};
 
@@ -20,6 +23,8 @@ const PHRASE_DISTANCE: usize = 4;
 /// Frames read beyond the limit, since their text can still move them up.
 const SPARE: usize = 20;
 const RUNS_SHOWN: usize = 2;
+/// The model may have to come from a slow disk.
+const MODEL_WAIT: Duration = Duration::from_secs(2);
 /// A filter may turn down most of the frames that are near in meaning.
 const NEAREST_FOR_A_FILTER: usize = 2_000;
 
@@ -129,6 +134,19 @@ impl Runs {
         *count += 1;
         *count > RUNS_SHOWN
     }
+}
+
+/// The query for what someone has typed to search, and the words that were added to it for slips.
+pub fn query(
+    home: &Home,
+    store: &Store,
+    projects: &[ProjectRow],
+    typed: &str,
+) -> Result<(Query, Vec<String>)> {
+    let meaning = Meaning::of(home, typed, MODEL_WAIT);
+    let mended = spelling::mended_words(store, projects, typed)?;
+    let words = format!("{typed} {}", mended.join(" "));
+    Ok((Query::new(words.trim_end()).with_meaning(meaning), mended))
 }
 
 /// The best frames of the projects, best first.

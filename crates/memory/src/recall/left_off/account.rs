@@ -69,19 +69,7 @@ impl<'a> Piece<'a> {
             .enumerate()
             .find_map(|(index, session)| {
                 let since = self.later.iter().chain(&self.sessions[..index]);
-                let on_same_branch = since.filter(|later| later.work.branch == session.work.branch);
-                let is_settled = |failure: &Attempt| {
-                    on_same_branch
-                        .clone()
-                        .any(|later| later.work.settles(failure))
-                };
-                Some((
-                    session,
-                    session
-                        .work
-                        .red_checks()
-                        .find(|failure| !is_settled(failure))?,
-                ))
+                Some((session, session.red_check(since)?))
             })
     }
 

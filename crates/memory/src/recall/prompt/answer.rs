@@ -14,7 +14,7 @@ use crate::store::key::FrameKey;
 
 const ASKED_BYTES: usize = 160;
 /// The evidence that one of the two best hits needs, and then any that is told.
-const THRESHOLD: f32 = 0.95;
+pub const THRESHOLD: f32 = 0.95;
 const FOLLOWER_THRESHOLD: f32 = 0.76;
 
 impl Search<'_> {

@@ -11,7 +11,7 @@ use crate::recall::find::search::Hit;
 use crate::recall::passage::{self, Passage};
 
 /// The evidence that a reply needs if it is tied to the request, and a note or decision if not.
-const TIED_THRESHOLD: f32 = 0.7;
+pub const TIED_THRESHOLD: f32 = 0.7;
 const UNTIED_THRESHOLD: f32 = 0.95;
 /// A second turn is seldom as good as the first.
 const SECOND_THRESHOLD: f32 = 1.1;

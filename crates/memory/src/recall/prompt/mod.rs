@@ -19,7 +19,7 @@ use super::find::search::{self, Hit};
 use crate::frame::{Frame, Kind};
 use crate::language::prompt;
 use crate::rule::Sort;
-use crate::shown::Told;
+use crate::shown::{Lack, Miss, Told};
 use crate::store::ProjectRow;
 use crate::store::key::{FrameKey, SessionKey};
 
@@ -34,6 +34,7 @@ const EFFORT: Effort = Effort {
 const QUESTION_BYTES: usize = 400;
 const PASSAGE_BYTES: usize = 360;
 const TURN_LIMIT: usize = 2;
+const MISS_LIMIT: usize = 2;
 /// A word is common if more frames have it than this, and than this share of them.
 const RARE_FRAMES: f32 = 12.0;
 const RARE_SHARE: f32 = 0.01;
@@ -100,6 +101,9 @@ pub fn recall(asker: &Asker, prompt: &str, context: &mut Context) -> Result<()> 
     } else {
         search.background(&hits)?
     };
+    if turns.is_empty() {
+        context.misses = search.misses(&hits, asks_memory);
+    }
     search.add_corrections(&mut turns)?;
     // Of two turns that may conflict, the later holds.
     turns.sort_by_key(|lines| std::cmp::Reverse(lines[0].frame.at));
@@ -218,6 +222,23 @@ impl Search<'_> {
 
     fn evidence(&self, hit: &Hit) -> f32 {
         evidence::of(self.project, &self.query, &self.ranking, hit)
+    }
+
+    fn misses(&self, hits: &[Hit], asks_memory: bool) -> Vec<Miss> {
+        let miss = |hit: &Hit| {
+            let score = self.evidence(hit);
+            let lack = match asks_memory {
+                true if score >= answer::THRESHOLD => Lack::Answer,
+                false if score >= background::TIED_THRESHOLD => Lack::Finding,
+                _ => Lack::Evidence,
+            };
+            Miss {
+                frame: hit.frame.id,
+                score,
+                lack,
+            }
+        };
+        hits.iter().take(MISS_LIMIT).map(miss).collect()
     }
 
     /// The first few turns for which `lines_of` has something to tell.
