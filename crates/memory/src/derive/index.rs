@@ -138,6 +138,6 @@ mod tests {
             base::words!("synonyms"),
         ];
         let digest = text::hash(&format!("{terms:?}{:?}", lists.map(|list| list.0)));
-        assert_eq!((super::super::VERSION, digest), (1, 252_111_210));
+        assert_eq!((super::super::VERSION, digest), (2, 252_111_210));
     }
 }

@@ -15,4 +15,4 @@ pub use statements::checked_rule;
 
 /// Raise this with any change to what this module, `language` or the built-in redaction make of
 /// a frame. Each project is then rebuilt from its frames.
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;

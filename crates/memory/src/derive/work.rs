@@ -89,7 +89,8 @@ fn begin_turn(work: &mut Work, frame: &Frame) {
 }
 
 fn take_prompt(work: &mut Work, place: u32, frame: &Frame) {
-    if prompt::is_goal(&frame.text) {
+    let is_only_tidying_up = !work.requests.is_empty() && prompt::is_chore(&frame.text);
+    if prompt::is_goal(&frame.text) && !is_only_tidying_up {
         if let [_, middle, latest] = work.requests[..] {
             work.requests
                 .remove(if latest.steps > middle.steps { 1 } else { 2 });

@@ -7,7 +7,6 @@ use super::{memory_lines, prompt, sentences};
 
 static DECISIONS: Phrases = Phrases::new(words!("decisions"));
 static EXPLANATIONS: Phrases = Phrases::new(words!("explanations"));
-static FINDINGS: Phrases = Phrases::new(words!("findings"));
 static CHOICES: Phrases = Phrases::new(words!("choices"));
 static PROMISES: Phrases = Phrases::new(words!("promises"));
 static LEFT_TO_DO: Phrases = Phrases::new(words!("left-to-do"));
@@ -55,11 +54,6 @@ impl Sentence {
     /// Whether it gives a reason, a cause or a place.
     pub fn explains(&self) -> bool {
         EXPLANATIONS.occur_in(&self.said) || text::contains_any(&self.text, &UNSPACED_EXPLANATIONS)
-    }
-
-    /// Whether it says how something behaves or must be, and not only that it was done.
-    pub fn is_finding(&self) -> bool {
-        self.explains() || self.is_choice() || FINDINGS.occur_in(&self.said)
     }
 
     pub fn is_open_item(&self) -> bool {
@@ -118,6 +112,13 @@ pub fn sentences(reply: &str) -> impl Iterator<Item = Sentence> {
             })
     });
     sentences.filter(|sentence| !sentence.is_filler())
+}
+
+/// The paragraphs and list items of a reply, except for headings and what is left to do.
+pub fn paragraphs(reply: &str) -> impl Iterator<Item = &str> {
+    let lines =
+        with_open_items(reply).filter(|(line, is_open_item)| !is_open_item && !is_heading(line));
+    lines.map(|(line, _)| line)
 }
 
 /// The lines of prose, each with whether it is an item in a list of what is left to do.

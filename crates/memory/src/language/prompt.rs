@@ -10,6 +10,7 @@ static CHORES: Phrases = Phrases::new(words!("chores"));
 static LIMITS: Phrases = Phrases::new(words!("limits"));
 static LOOKING_BACK: Phrases = Phrases::new(words!("looking-back"));
 static POINTERS: Phrases = Phrases::new(words!("pointers"));
+static REQUESTS: Phrases = Phrases::new(words!("requests"));
 static RETRACTIONS: Phrases = Phrases::new(words!("retractions"));
 static QUESTION_OPENERS: Phrases = Phrases::new(words!("question-openers"));
 
@@ -20,15 +21,11 @@ pub fn asks_back(prompt: &str) -> bool {
     prompt.len() < 500 && LOOKING_BACK.occur_in(&spoken(prompt))
 }
 
-/// Whether a prompt asks for a fact. "Can you …?" asks for work.
+/// Whether a prompt asks for a fact. "Can you …?" asks for work, also at the end of a prompt.
 pub fn is_question(prompt: &str) -> bool {
-    let said = spoken(base::text::head(prompt, 80));
-    let is_request = base::text::strip_any(
-        &said,
-        &["can you", "could you", "can we", "could we", "would you"],
-    )
-    .is_some();
-    QUESTION_OPENERS.strip(&said).is_some() || sentences::is_question(prompt) && !is_request
+    let opening = spoken(base::text::head(prompt, 80));
+    let is_request = || REQUESTS.occur_in(&spoken(base::text::tail(prompt, 400)));
+    QUESTION_OPENERS.strip(&opening).is_some() || sentences::is_question(prompt) && !is_request()
 }
 
 /// Whether a prompt opens by taking back the one before it.

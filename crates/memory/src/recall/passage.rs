@@ -8,13 +8,12 @@ use super::find::query::{self, Query};
 use crate::language::gist::{self, Sentence};
 
 /// A sentence that says why or where counts for this much more than one that only has the words.
-const EXPLANATION_FACTOR: f32 = 1.5;
+pub const EXPLANATION_FACTOR: f32 = 1.5;
 
 pub struct Passage {
     pub text: String,
     /// The worth of the query's terms in it.
     pub worth: f32,
-    pub is_decision: bool,
 }
 
 /// The worth of the distinct terms of a query that stand in a text.
@@ -36,28 +35,8 @@ pub fn choose(
     worth: impl Fn(usize) -> f32 + Copy,
     bytes: usize,
 ) -> Option<Passage> {
-    choose_among(query, reply, worth, bytes, |_| true)
-}
-
-/// The same, around the best of the sentences that are findings.
-pub fn finding(
-    query: &Query,
-    reply: &str,
-    worth: impl Fn(usize) -> f32 + Copy,
-    bytes: usize,
-) -> Option<Passage> {
-    choose_among(query, reply, worth, bytes, Sentence::is_finding).filter(|found| found.worth > 0.0)
-}
-
-fn choose_among(
-    query: &Query,
-    reply: &str,
-    worth: impl Fn(usize) -> f32 + Copy,
-    bytes: usize,
-    is_wanted: fn(&Sentence) -> bool,
-) -> Option<Passage> {
     let reply = Weighed::new(query, reply, worth);
-    let best = reply.best(is_wanted)?;
+    let best = reply.best()?;
     let chosen = &reply.sentences[reply.around(best, bytes)];
     let mut text = gist::joined(chosen.iter().map(|sentence| sentence.text.as_str()));
     if text.len() > bytes {
@@ -66,7 +45,6 @@ fn choose_among(
     }
     Some(Passage {
         worth: weight(query, &text, worth),
-        is_decision: reply.sentences[best].is_choice(),
         text,
     })
 }
@@ -87,7 +65,7 @@ impl Weighed {
         Self { sentences, weights }
     }
 
-    fn best(&self, is_wanted: fn(&Sentence) -> bool) -> Option<usize> {
+    fn best(&self) -> Option<usize> {
         let value = |index: usize| {
             let explains = self.sentences[index..]
                 .iter()
@@ -96,9 +74,8 @@ impl Weighed {
             let factor = if explains { EXPLANATION_FACTOR } else { 1.0 };
             (index, self.weights[index] * factor)
         };
-        let wanted = (0..self.sentences.len()).filter(|index| is_wanted(&self.sentences[*index]));
         // Of equals, `max_by` takes the last.
-        let valued = wanted.rev().map(value);
+        let valued = (0..self.sentences.len()).rev().map(value);
         Some(valued.max_by(|a, b| a.1.total_cmp(&b.1))?.0)
     }
 

@@ -14,13 +14,15 @@ use crate::store::key::FrameKey;
 
 const ASKED_BYTES: usize = 160;
 /// The evidence that one of the two best hits needs, and then any that is told.
-pub const THRESHOLD: f32 = 0.95;
+const THRESHOLD: f32 = 0.95;
 const FOLLOWER_THRESHOLD: f32 = 0.76;
+/// In a conversation most questions are about that, and a large memory has their words by chance.
+const THRESHOLD_IN_CONVERSATION: f32 = 1.3;
 
 impl Search<'_> {
     pub(super) fn answers(&self, hits: &[Hit]) -> Result<Vec<Turn>> {
         let is_sure = |hit: &Hit| hit.is_close() || self.has_the_whole_subject(hit);
-        let is_strong = |hit: &Hit| is_sure(hit) || self.evidence(hit) >= THRESHOLD;
+        let is_strong = |hit: &Hit| is_sure(hit) || self.evidence(hit) >= self.threshold();
         if !hits.iter().take(2).any(is_strong) {
             return Ok(Vec::new());
         }
@@ -31,6 +33,15 @@ impl Search<'_> {
                 Ok(Vec::new())
             }
         })
+    }
+
+    pub(super) fn threshold(&self) -> f32 {
+        let may_be_about_now = self.asker.own.is_some() && !self.query.asks_back;
+        if may_be_about_now && self.project.frames >= SMALL_MEMORY {
+            THRESHOLD_IN_CONVERSATION
+        } else {
+            THRESHOLD
+        }
     }
 
     /// The reason for what a short reply reports is often in its prompt, if that was found too.

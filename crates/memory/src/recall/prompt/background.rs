@@ -1,22 +1,25 @@
 //! What a request for work is told. Shared words alone mostly bring another task's status, so a
-//! reply must also be tied to the request by a file or a name in the code, and must say why or
-//! how. Only notes and decisions need no such tie.
+//! reply must also be tied to the request by a file or a name in the code, and must hold a
+//! `finding`. Only notes and decisions need no such tie.
 
 use anyhow::Result;
+use base::text;
 
+use super::finding::{self, Finding};
 use super::{Line, PASSAGE_BYTES, Search, Turn};
 use crate::frame::Kind;
 use crate::language::names;
 use crate::recall::find::search::Hit;
-use crate::recall::passage::{self, Passage};
+use crate::recall::passage;
 
 /// The evidence that a reply needs if it is tied to the request, and a note or decision if not.
 pub const TIED_THRESHOLD: f32 = 0.7;
 const UNTIED_THRESHOLD: f32 = 0.95;
 /// A second turn is seldom as good as the first.
 const SECOND_THRESHOLD: f32 = 1.1;
-/// A request this short says less than the session's own context does.
-const SHORT_BYTES: usize = 80;
+/// A finding must have this many of the words at the start of the request.
+const OPENING_BYTES: usize = 300;
+const OPENING_WORDS: f32 = 2.0;
 
 impl Search<'_> {
     pub(super) fn background(&self, hits: &[Hit]) -> Result<Vec<Turn>> {
@@ -44,19 +47,33 @@ impl Search<'_> {
         if matches!(frame.kind, Kind::Note | Kind::Answer) {
             return Ok((evidence >= UNTIED_THRESHOLD).then(|| frame.text.clone()));
         }
-        let worth = |term: usize| self.ranking.rarity[term];
-        let Some(found) = passage::finding(&self.query, &frame.text, worth, PASSAGE_BYTES) else {
+        let is_same_work = self.is_same_work(hit)?;
+        let may_be_untied = evidence >= UNTIED_THRESHOLD;
+        let has_a_name = |text: &str| names.iter().any(|name| text.contains(name));
+        if !is_same_work && !may_be_untied && !has_a_name(&frame.text) {
             return Ok(None);
+        }
+        let is_wanted = |found: &Finding| {
+            let is_tied =
+                is_same_work || has_a_name(&found.text) || found.is_decision && may_be_untied;
+            is_tied && self.speaks_of_the_opening(&found.text)
         };
-        let is_decision = found.is_decision && evidence >= UNTIED_THRESHOLD;
-        let is_told = is_decision || self.is_tied(hit, &found, names)?;
-        Ok(is_told.then_some(found.text))
+        let worth = |term: usize| self.ranking.rarity[term];
+        let found = finding::best(&self.query, &frame.text, worth, PASSAGE_BYTES, is_wanted);
+        Ok(found.map(|found| found.text))
     }
 
-    fn is_tied(&self, hit: &Hit, found: &Passage, names: &[&str]) -> Result<bool> {
-        if names.iter().any(|name| found.text.contains(name)) {
-            return Ok(true);
-        }
+    /// A prompt opens with what it is about. The rest is often pasted, and shares words with anything.
+    fn speaks_of_the_opening(&self, text: &str) -> bool {
+        let opening = self.query.matches(text::head(self.prompt, OPENING_BYTES));
+        let is_in_opening = |term: usize| {
+            self.query.terms[term].is_subject() && opening.iter().any(|found| found.term == term)
+        };
+        passage::weight(&self.query, text, |term| f32::from(is_in_opening(term))) >= OPENING_WORDS
+    }
+
+    /// Whether the hit's turn edited a file of this request or this session, or was on its branch.
+    fn is_same_work(&self, hit: &Hit) -> Result<bool> {
         let edited = self
             .asker
             .store
@@ -68,18 +85,14 @@ impl Search<'_> {
             return Ok(true);
         }
         let own_edits = self.asker.own.iter().flat_map(|own| &own.work.edits);
-        let is_in_own_files = |file: &String| {
-            own_edits
-                .clone()
-                .any(|(hash, _)| *hash == base::text::hash(file))
-        };
+        let is_in_own_files =
+            |file: &String| own_edits.clone().any(|(hash, _)| *hash == text::hash(file));
         let here = &self.asker.request.project;
         let is_own_branch = |branch: &String| {
             Some(branch) == here.branch.as_ref() && !here.is_default_branch(branch)
         };
-        let is_same_work = edited.iter().any(is_in_own_files)
-            || hit.frame.details.branch.as_ref().is_some_and(is_own_branch);
-        Ok(is_same_work && self.prompt.len() > SHORT_BYTES)
+        Ok(edited.iter().any(is_in_own_files)
+            || hit.frame.details.branch.as_ref().is_some_and(is_own_branch))
     }
 
     fn rare_names(&self) -> Vec<&str> {

@@ -5,6 +5,7 @@ mod answer;
 mod background;
 mod correction;
 mod evidence;
+mod finding;
 
 use anyhow::Result;
 use base::text;
@@ -71,7 +72,11 @@ pub fn recall(asker: &Asker, prompt: &str, context: &mut Context) -> Result<()> 
     let prompt = prompt::subject(prompt);
     let query = Query::new(&prompt);
     let is_automation = wrappers::writer(&prompt) == Writer::Script;
-    if query.terms.is_empty() || prompt::is_chatter(&prompt) || is_automation {
+    if query.terms.is_empty()
+        || prompt::is_chatter(&prompt)
+        || prompt::is_chore(&prompt)
+        || is_automation
+    {
         return Ok(());
     }
     let own = asker.own.as_ref().filter(|_| asker.compacted_at.is_none());
@@ -228,7 +233,7 @@ impl Search<'_> {
         let miss = |hit: &Hit| {
             let score = self.evidence(hit);
             let lack = match asks_memory {
-                true if score >= answer::THRESHOLD => Lack::Answer,
+                true if score >= self.threshold() => Lack::Answer,
                 false if score >= background::TIED_THRESHOLD => Lack::Finding,
                 _ => Lack::Evidence,
             };
