@@ -85,3 +85,13 @@ fn every_setting_is_documented_and_the_example_is_valid() {
     );
     assert_eq!(lab.json(&["status"])["problems"], json!([]));
 }
+
+#[test]
+fn the_help_lists_every_verb_once_with_the_everyday_ones_first() {
+    let help = Lab::new().run(&["--help"]);
+    assert_has(&help, &["Every day:\n  search "]);
+    for verb in cli::Cli::command().get_subcommands() {
+        let entry = format!("\n  {} ", verb.get_name());
+        assert_eq!(help.matches(&entry).count(), 1, "{entry}");
+    }
+}

@@ -365,3 +365,28 @@ fn search_understands_dates_and_filters() {
     );
     assert_eq!(lab.found(&["search", "cache", "--limit", "2"]).len(), 2);
 }
+
+#[test]
+fn a_long_session_keeps_what_it_holds_when_its_record_is_summed_up() {
+    let lab = small_memory();
+    lab.run(&["remember", "Use npm."]);
+    let mut session = lab.session();
+    assert_has(&session.start("startup"), &["Use npm.", "9464"]);
+    let record = lab.home.shown("example.com/acme/api", &session.thread.id);
+    assert_has(
+        &session.ask("Add rate limiting to the signup endpoint"),
+        &[DECISION],
+    );
+    for _ in 0..2 {
+        session.ask("ok");
+        let silence = format!("{}\n", read(&record).lines().last().unwrap());
+        base::files::append(&record, silence.repeat(1_000).as_bytes()).unwrap();
+        session.ask("ok");
+    }
+    // Only the end of the record is needed now.
+    let whole = read(&record);
+    write(&record, &whole[whole.len() - 10_000..]);
+    assert_eq!(session.ask("Add rate limiting to the signup endpoint"), "");
+    lab.run(&["rules", "retire", &lab.first_id(&["rules"])]);
+    assert_has(&session.ask("ok"), &["retired rule", "Use npm."]);
+}

@@ -1,131 +1,23 @@
-//! The scenarios.
+//! Every hook and command, on a store of a given size.
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use codex::event::Event;
 use codex::fake::FakeThread;
 use serde_json::{Value, json};
-use tempfile::TempDir;
 
-use crate::corpus::{self, Corpus, TURNS_A_SESSION, Topic};
-use crate::measure::{self, Sample, percentile, time};
+use crate::corpus::{self, Corpus};
+use crate::measure::{self, percentile, time};
+use crate::site::{Past, Site, write_history};
 
 const SESSIONS: usize = 300;
 /// The first sessions measure memory instead of time, and warm the caches.
 const WARM_UP: usize = 20;
+const REQUEST: &str = "UserPromptSubmit, a request";
 const KNOWN_ERROR: &str = "PostToolUse, known error";
-
-/// An installed copy with a home of its own.
-struct Site {
-    root: TempDir,
-    bin: PathBuf,
-    hooks: Value,
-    projects: Vec<PathBuf>,
-}
-
-impl Site {
-    fn new(projects: usize) -> Result<Self> {
-        measure::adopt_orphans();
-        let built = Path::new(env!("CARGO_BIN_EXE_hooks-codex")).with_file_name("");
-        let (root, bin) = (
-            tempfile::tempdir()?,
-            std::env::var_os("BENCH_BIN").map_or(built, PathBuf::from),
-        );
-        let projects = (0..projects)
-            .map(|number| root.path().join(format!("work/project-{number}")))
-            .collect();
-        let mut site = Self {
-            root,
-            bin,
-            hooks: Value::Null,
-            projects,
-        };
-        for (number, project) in site.projects.iter().enumerate() {
-            fs::create_dir_all(project.join(".git"))?;
-            fs::write(project.join(".git/HEAD"), "ref: refs/heads/main\n")?;
-            fs::write(
-                project.join(".git/config"),
-                format!("[remote \"origin\"]\n\turl = https://example.com/acme/{number}.git\n"),
-            )?;
-        }
-        site.cli(&["install"])?;
-        site.hooks = serde_json::from_slice(&fs::read(site.path("codex/hooks.json"))?)?;
-        Ok(site)
-    }
-
-    fn path(&self, name: &str) -> PathBuf {
-        self.root.path().join(name)
-    }
-
-    fn command(&self, program: &Path, arguments: &[&str]) -> Command {
-        let mut command = Command::new(program);
-        // Cargo's library path would slow every process down, the floor too.
-        command
-            .env_clear()
-            .env("PATH", "/usr/bin:/bin")
-            .env("HOME", self.root.path());
-        command
-            .env("HOOKS_CODEX_HOME", self.path("data"))
-            .env("CODEX_HOME", self.path("codex"));
-        command.args(arguments).current_dir(&self.projects[0]);
-        command
-    }
-
-    fn cli_command(&self, arguments: &[&str]) -> Command {
-        self.command(&self.bin.join("hooks-codex"), arguments)
-    }
-
-    fn cli(&self, arguments: &[&str]) -> Result<Sample> {
-        time(&mut self.cli_command(arguments), "")
-    }
-
-    fn shell(&self, script: &str) -> Command {
-        self.command("/bin/sh".as_ref(), &["-c", script])
-    }
-
-    fn hook(&self, event: Event) -> Command {
-        self.shell(
-            self.hooks["hooks"][event.name()][0]["hooks"][0]["command"]
-                .as_str()
-                .unwrap_or("false"),
-        )
-    }
-
-    fn thread(&self, number: usize, clock: Option<i64>) -> FakeThread {
-        let project = &self.projects[number % self.projects.len()];
-        FakeThread::start(
-            &self.path("codex"),
-            &format!("{number:036}"),
-            project,
-            clock,
-            json!({"git": {"branch": "main"}}),
-        )
-    }
-}
-
-/// A past session: its number, its topic and one of its replies.
-type Past = (usize, Topic, String);
-
-fn write_history(site: &Site, frames: usize) -> Result<Vec<Past>> {
-    let (mut corpus, mut past, mut written) = (Corpus::new(1), Vec::new(), 0);
-    while written < frames {
-        let at = base::time::now()
-            - 365 * base::time::DAY * (frames - written) as i64 / frames as i64
-            - base::time::DAY;
-        let (mut thread, topic) = (site.thread(past.len(), Some(at)), corpus.topic());
-        let (mut replies, counts): (Vec<_>, Vec<_>) = (0..TURNS_A_SESSION)
-            .map(|_| corpus.turn(&topic, &mut thread))
-            .unzip();
-        thread.flush()?;
-        written += counts.iter().sum::<usize>();
-        past.push((past.len(), topic, replies.swap_remove(1)));
-    }
-    Ok(past)
-}
 
 #[derive(Default)]
 struct Row {
@@ -193,7 +85,11 @@ pub fn at_size(frames: usize, projects: usize) -> Result<()> {
         &["search", "--all-projects", &query],
         &["status"],
         &["log"],
+        &["log", "--all-projects", "--since=this week"],
         &["rules"],
+        &["projects"],
+        &["why"],
+        &["handoff"],
         &["import"],
         &["verify"],
         &["view", "--output", &page],
@@ -324,7 +220,10 @@ fn play(site: &Site, past: &[Past]) -> Result<BTreeMap<(usize, &'static str), Ro
             Event::UserPromptSubmit,
             json!({"prompt": prompt}),
         )?;
-        corpus.work(topic, thread.prompt(&prompt));
+        thread.prompt(&prompt);
+        let request = json!({"prompt": corpus.prompt(topic)});
+        fire(Some(REQUEST), &mut thread, Event::UserPromptSubmit, request)?;
+        corpus.work(topic, &mut thread);
         let passed = thread.run("cargo test", 0, &corpus.output(topic));
         fire(None, &mut thread, Event::PostToolUse, passed)?;
         let error = corpus::error(topic);
@@ -348,69 +247,4 @@ fn play(site: &Site, past: &[Past]) -> Result<BTreeMap<(usize, &'static str), Ro
         fire(Some(KNOWN_ERROR), &mut thread, Event::PostToolUse, failed)?;
     }
     Ok(rows)
-}
-
-/// A turn at the end of a 200 MB rollout, and the session after a 50 MB one that crashed.
-pub fn long_rollouts() -> Result<()> {
-    let (site, mut corpus) = (Site::new(2)?, Corpus::new(1));
-    let fire = |thread: &mut FakeThread, event, fields| {
-        time(&mut site.hook(event), &thread.event(event, fields)?)
-    };
-    let grow = |corpus: &mut Corpus, thread: &mut FakeThread, megabytes: u64| {
-        while thread.rollout.metadata().map_or(0, |file| file.len()) < megabytes << 20 {
-            let topic = corpus.topic();
-            corpus.turn(&topic, thread);
-            thread
-                .start_turn()
-                .command("cat build.log", 0, &corpus.output(&topic).repeat(20))
-                .flush()?;
-        }
-        anyhow::Ok(())
-    };
-    let (mut long, topic) = (site.thread(0, None), corpus.topic());
-    grow(&mut corpus, &mut long, 200)?;
-    site.cli(&["import"])?;
-    let mut cpu = Vec::new();
-    for _ in 0..50 {
-        let (reply, _) = corpus.turn(&topic, &mut long);
-        fire(
-            &mut long,
-            Event::Stop,
-            json!({"last_assistant_message": reply}),
-        )?;
-        cpu.push(measure::detached().cpu_ms);
-    }
-    println!(
-        "\n## Long rollouts\n\nIngest of a turn after 200 MB: {:.1} ms of CPU, p95 {:.1}",
-        percentile(&cpu, 50),
-        percentile(&cpu, 95)
-    );
-
-    let mut crashed = site.thread(1, None);
-    fire(
-        crashed.start_turn(),
-        Event::UserPromptSubmit,
-        json!({"prompt": "Rebuild the importer"}),
-    )?;
-    grow(&mut corpus, &mut crashed, 50)?;
-    let start = fire(
-        &mut site.thread(3, None),
-        Event::SessionStart,
-        json!({"source": "startup"}),
-    )?;
-    ensure!(
-        !start.stdout.contains("systemMessage"),
-        "SessionStart reported a fault"
-    );
-    let briefed = if start.stdout.contains("additionalContext") {
-        "with"
-    } else {
-        "without"
-    };
-    println!(
-        "SessionStart after a crashed 50 MB session: {:.0} ms, {briefed} a brief; ingest took {:.0} ms of CPU",
-        start.ms,
-        measure::detached().cpu_ms
-    );
-    Ok(())
 }

@@ -1,7 +1,7 @@
 //! Owner-only files, atomic writes and locks.
 
 use std::fs::{File, OpenOptions, TryLockError};
-use std::io::{self, ErrorKind, Read, Write};
+use std::io::{self, ErrorKind, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
@@ -105,6 +105,17 @@ pub fn start_of(path: &Path, limit: u64) -> Option<Vec<u8>> {
     let length = metadata.len().min(limit);
     let mut bytes = Vec::with_capacity(length as usize);
     let file = File::open(path).ok()?;
+    file.take(length).read_to_end(&mut bytes).ok()?;
+    Some(bytes)
+}
+
+/// Up to the last `limit` bytes of a plain file.
+pub fn end_of(path: &Path, limit: u64) -> Option<Vec<u8>> {
+    let metadata = path.metadata().ok().filter(|metadata| metadata.is_file())?;
+    let length = metadata.len().min(limit);
+    let mut bytes = Vec::with_capacity(length as usize);
+    let mut file = File::open(path).ok()?;
+    file.seek(SeekFrom::Start(metadata.len() - length)).ok()?;
     file.take(length).read_to_end(&mut bytes).ok()?;
     Some(bytes)
 }

@@ -141,12 +141,16 @@ impl Home {
         self.path(Entry::Faults).join(format!("{part}.{PROGRAM}"))
     }
 
+    /// The record of what a session was told.
+    pub fn shown(&self, project: &str, session: &str) -> PathBuf {
+        self.path(Entry::Shown)
+            .join(format!("{}-{}.jsonl", tag(project), tag(session)))
+    }
+
     /// Where `view` writes the page of a project.
     pub fn page(&self, project: &str) -> PathBuf {
-        self.data.join(format!(
-            "{PAGE_PREFIX}-{:016x}.html",
-            text::digest([project])
-        ))
+        self.data
+            .join(format!("{PAGE_PREFIX}-{}.html", tag(project)))
     }
 
     pub fn pages(&self) -> Result<Vec<PathBuf>> {
@@ -169,6 +173,11 @@ impl Home {
         ["", "-wal", "-shm"]
             .map(|suffix| self.data.join(format!("{}{suffix}", Entry::Store.name())))
     }
+}
+
+/// A name as it stands in the name of a file.
+pub fn tag(name: &str) -> String {
+    format!("{:016x}", text::digest([name]))
 }
 
 pub fn user_home() -> Option<PathBuf> {

@@ -29,9 +29,11 @@ pub fn line(date: &str, label: &str, note: &str, bytes: usize) -> String {
 
 /// Text in which nothing can end the quote, the line or the block.
 pub fn quote(note: &str, bytes: usize) -> String {
-    let mut quoted = text::clip(&text::one_line(note), bytes)
-        .replace('\\', r"\\")
-        .replace('"', "\\\"");
+    let mut quoted = text::clip(&text::one_line(note), bytes);
+    if !quoted.contains(['\\', '"', '-']) {
+        return quoted;
+    }
+    quoted = quoted.replace('\\', r"\\").replace('"', "\\\"");
     for start in memmem::find_iter(quoted.to_ascii_lowercase().as_bytes(), TAG) {
         let hyphen = start + TAG.find('-').unwrap_or_default();
         quoted.replace_range(hyphen..=hyphen, " ");

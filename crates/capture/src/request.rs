@@ -21,6 +21,9 @@ pub struct Request {
     /// `None` for a preview or an ephemeral run, which leave no trace.
     pub session: Option<String>,
     pub transcript: Option<PathBuf>,
+    /// For a brief: the rollouts that reverts have started today, each with its thread.
+    #[serde(default)]
+    pub reverts: Vec<(String, PathBuf)>,
     /// Whether what is said now will be stored.
     pub is_captured: bool,
     pub questions: Vec<Question>,
@@ -53,3 +56,13 @@ pub struct Told {
 
 /// What to tell, or why the memory could not say.
 pub type Answer = Result<Told, String>;
+
+impl Request {
+    pub fn parse(bytes: &[u8]) -> serde_json::Result<Self> {
+        serde_json::from_slice(bytes)
+    }
+}
+
+pub fn line_of(answer: &Answer) -> serde_json::Result<String> {
+    Ok(serde_json::to_string(answer)? + "\n")
+}

@@ -10,7 +10,7 @@ use base::settings::Settings;
 use capture::gate::Gate;
 use capture::health;
 use capture::project::Project;
-use capture::request::{Answer, Question, Request, Told};
+use capture::request::{self, Answer, Question, Request, Told};
 use memory::frame::Frame;
 use memory::semantic::{self, embedding};
 use memory::writer::observers;
@@ -31,22 +31,27 @@ pub fn answer() -> Result<()> {
     }));
     let mut request = Vec::with_capacity(4 << 10);
     io::stdin().read_to_end(&mut request)?;
-    let answer = recall_for(&request).map_err(store::error::explain);
-    reply(&answer.map_err(|error| format!("{error:#}")))
+    match recall_for(&request) {
+        Ok(recalled) => reply(&Ok(Told {
+            context: recalled.text(),
+            notice: recalled.notice.clone(),
+        })),
+        Err(error) => reply(&Err(format!("{:#}", store::error::explain(error)))),
+    }
 }
 
 fn reply(answer: &Answer) -> Result<()> {
-    let line = serde_json::to_string(answer)? + "\n";
+    let line = request::line_of(answer)?;
     Ok(io::stdout().write_all(line.as_bytes())?)
 }
 
-fn recall_for(request: &[u8]) -> Result<Told> {
-    let request: Request = serde_json::from_slice(request)?;
+fn recall_for(request: &[u8]) -> Result<recall::Recalled> {
+    let request = Request::parse(request)?;
     let home = Home::from_env()?;
     let settings = Settings::load(&home)?;
     let is_brief = matches!(request.questions.first(), Some(Question::Brief(_)));
     let has_second_memory = is_brief && settings.hive_mind.cli_path.is_some();
-    let recalled = std::thread::scope(|scope| {
+    std::thread::scope(|scope| {
         // The second memory is slow, so it is asked while our own store is read.
         let ask = || ask_hive_mind(&home, &Gate::load(&home)?, &request.project);
         let mut asking = has_second_memory.then(|| scope.spawn(ask));
@@ -55,10 +60,6 @@ fn recall_for(request: &[u8]) -> Result<Told> {
             frames.unwrap_or_default()
         };
         recall::answer(&home, &settings, &request, elsewhere)
-    })?;
-    Ok(Told {
-        context: recalled.text(),
-        notice: recalled.notice,
     })
 }
 

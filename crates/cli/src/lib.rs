@@ -15,8 +15,6 @@ mod view;
 use std::io::{ErrorKind, Write};
 use std::process::ExitCode;
 
-use clap::Parser;
-
 pub use cmd::Cli;
 
 /// A failure that the command has already explained.
@@ -34,7 +32,7 @@ pub fn main() -> ExitCode {
     let done = match std::env::args_os().nth(1) {
         Some(verb) if verb == capture::request::VERB => for_hooks::answer(),
         Some(verb) if verb == capture::inbox::INGEST_VERB => for_hooks::ingest(),
-        _ => Cli::parse().run(),
+        _ => Cli::from_arguments().run(),
     };
     match done.map_err(memory::store::error::explain) {
         Ok(()) => ExitCode::SUCCESS,

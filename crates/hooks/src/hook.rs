@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::Result;
 use base::home::Home;
 use base::settings::Lifecycle;
-use base::{paths, text, time};
+use base::{files, paths, text, time};
 use capture::echoes::SessionSecrets;
 use capture::extension::{self, Call};
 use capture::gate::{Gate, Refusal};
@@ -17,7 +17,7 @@ use capture::reminder::Reminder;
 use capture::request::{Question, Request, SECOND_MEMORY_WAIT, Told};
 use capture::tool::{self, Outcome, errors, known, purpose};
 use codex::event::{CONTEXT_LIMIT, Event, Payload};
-use codex::rollout::{Command, tail};
+use codex::rollout::{Command, locate, tail};
 use codex::wrappers;
 use serde_json::json;
 
@@ -172,7 +172,8 @@ impl<'a> Hook<'a> {
         if tool::outcome(&command) != Outcome::Failed {
             return;
         }
-        let error = errors::telling_lines(&self.gate.clean(&command.output)).join("\n");
+        let error =
+            errors::telling_lines(&self.gate.clean(&errors::both_ends(&command.output))).join("\n");
         let Some(signature) =
             errors::signature(&error).filter(|signature| known.contains(signature))
         else {
@@ -283,7 +284,11 @@ impl<'a> Hook<'a> {
         // A subagent has its parent's session id, but not its context.
         let agent = text::head(self.payload.agent.as_deref().unwrap_or_default(), ID_BYTES);
         let leaves_a_trace = !self.payload.ephemeral && !self.session.is_empty();
+        let is_brief = matches!(questions.first(), Some(Question::Brief(_)));
+        let rollout = self.payload.transcript.as_deref().filter(|_| is_brief);
         let request = Request {
+            // Listed here while the memory CLI is still loading.
+            reverts: rollout.map(locate::reverts_beside).unwrap_or_default(),
             project: project.clone(),
             folder: project.folder_of(&self.cwd),
             session: leaves_a_trace.then(|| format!("{}{agent}", self.session)),
@@ -293,6 +298,10 @@ impl<'a> Hook<'a> {
             wait_ms: self.gate.settings.deadline_ms * 3 / 5,
         };
         memory.ask(&request, self.patience.deadline());
+        // Making a file is slow, and this process would only wait. The memory CLI reports a failure.
+        if let Some(session) = request.session.filter(|_| is_brief) {
+            let _ = files::append(&self.home.shown(&project.id, &session), b"");
+        }
     }
 
     /// Waits for the answer until the usual deadline, or for `at_least`. False if none came.

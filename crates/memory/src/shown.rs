@@ -4,12 +4,16 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use base::home::{Entry, Home};
-use base::{files, text};
+use base::files;
+use base::home::{self, Entry, Home};
 use foldhash::HashSet;
+use memchr::{memmem, memrchr};
 use serde::{Deserialize, Serialize};
 
 use crate::frame::Id;
+
+/// How much a file may grow past its last line that is `carried`.
+const CARRY_BYTES: u64 = 32 << 10;
 
 /// One answer to a hook.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -41,12 +45,58 @@ pub struct Injection {
     /// It held the instruction for memory lines.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub instructed: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub carried: Option<Carried>,
 }
 
-impl Injection {
-    /// A Stop hook speaks only to the user.
-    fn was_for_the_model(&self) -> bool {
-        self.event != "Stop"
+/// What all earlier lines add up to. A long session's file has one now and then, so that a hook
+/// need read only its end.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Carried {
+    pub held: Held,
+    pub announced: HashSet<Id>,
+    /// The time of the latest line that was `fresh`.
+    pub restored_at: Option<i64>,
+}
+
+/// What a session has in its context.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Held {
+    /// The sessions whose context it was forked from.
+    pub parents: Vec<String>,
+    /// The frames and notes that it was told, oldest first.
+    pub shown: Vec<Id>,
+    /// The rules that it was told to follow, and those that it was told are retired.
+    pub rules: HashSet<Id>,
+    pub retired: HashSet<Id>,
+    pub rules_told: Option<RulesTold>,
+    /// It has the instruction for memory lines.
+    pub is_instructed: bool,
+}
+
+impl Held {
+    pub fn add<'a>(&mut self, injection: &Injection, lines: impl Iterator<Item = &'a Told>) {
+        for told in lines {
+            if told.label.starts_with("retired") {
+                self.rules.remove(&told.id);
+                self.shown.retain(|id| *id != told.id);
+                self.retired.insert(told.id);
+            } else if told.label.starts_with("rule") || told.label.starts_with("global rule") {
+                self.rules.insert(told.id);
+            } else {
+                self.shown.push(told.id);
+                self.shown
+                    .extend((told.frame != told.id).then_some(told.frame));
+            }
+        }
+        if let Some((parents, shown)) = &injection.inherited {
+            self.parents.extend(parents.iter().cloned());
+            self.shown.extend(shown);
+        }
+        self.rules_told = injection.rules.or(self.rules_told);
+        self.is_instructed |= injection.instructed;
     }
 }
 
@@ -120,27 +170,42 @@ impl Told {
 }
 
 pub(crate) fn record(home: &Home, project: &str, injection: Injection) -> Result<()> {
-    let path = path(home, project, &injection.session);
+    let path = home.shown(project, &injection.session);
     files::append(&path, lines(&[injection])?.as_bytes()).map(drop)
 }
 
-/// The injections that left something in a session's context or changed what it knows, oldest first.
-pub(crate) fn of_session(home: &Home, project: &str, session: &str) -> Vec<Injection> {
-    // Most lines record a silence, and a long session has thousands of them.
+/// The injections that left something in a session's context or changed what it knows, oldest
+/// first and from the last one that is `carried`. True if it is time for another such line.
+pub(crate) fn of_session(home: &Home, project: &str, session: &str) -> (Vec<Injection>, bool) {
+    let path = home.shown(project, session);
+    let mut bytes = Vec::new();
+    let mut carried_at = None;
+    for stretch in [2 * CARRY_BYTES, u64::MAX] {
+        bytes = files::end_of(&path, stretch).unwrap_or_default();
+        // A quotation mark within a value is escaped, so this can only be the key.
+        let key = memmem::rfind(&bytes, br#""carried":"#);
+        carried_at = key.and_then(|key| memrchr(b'\n', &bytes[..key]));
+        if carried_at.is_some() || (bytes.len() as u64) < stretch {
+            break;
+        }
+    }
+    let needed = &bytes[carried_at.unwrap_or(0)..];
+    // Most lines record a silence, and end with its reason.
     let is_silence = |line: &[u8]| line.ends_with(b"\"}");
-    read_where(&path(home, project, session), |line| !is_silence(line))
+    (
+        parse(needed, |line| !is_silence(line)),
+        needed.len() as u64 > CARRY_BYTES,
+    )
 }
 
 /// Every answer that a session got, oldest first.
 pub fn all_of_session(home: &Home, project: &str, session: &str) -> Vec<Injection> {
-    let mut injections = read_where(&path(home, project, session), |_| true);
-    injections.retain(Injection::was_for_the_model);
-    injections
+    for_the_user(&home.shown(project, session)).collect()
 }
 
 /// What a project's sessions were told since a time, oldest first.
 pub fn history(home: &Home, project: &str, since: i64) -> Result<Vec<Injection>> {
-    let prefix = tag(project);
+    let prefix = home::tag(project);
     let is_ours = |path: &PathBuf| {
         path.file_name()
             .is_some_and(|name| name.to_string_lossy().starts_with(&prefix))
@@ -148,8 +213,8 @@ pub fn history(home: &Home, project: &str, since: i64) -> Result<Vec<Injection>>
     let paths = all_files(home)?
         .filter(is_ours)
         .filter(|path| files::modified(path) >= Some(since));
-    let mut injections: Vec<_> = paths.flat_map(|path| read_where(&path, |_| true)).collect();
-    injections.retain(|injection| injection.at >= since && injection.was_for_the_model());
+    let mut injections: Vec<_> = paths.flat_map(|path| for_the_user(&path)).collect();
+    injections.retain(|injection| injection.at >= since);
     injections.sort_by_key(|injection| injection.at);
     Ok(injections)
 }
@@ -166,7 +231,7 @@ pub(crate) fn drop_matched_words(home: &Home) -> Result<()> {
 
 fn drop_words(home: &Home, is_chosen: impl Fn(&Told) -> bool) -> Result<()> {
     for path in all_files(home)? {
-        let mut injections = read_where(&path, |_| true);
+        let mut injections = read(&path);
         let mut has_changed = false;
         for told in injections
             .iter_mut()
@@ -197,18 +262,23 @@ fn all_files(home: &Home) -> Result<impl Iterator<Item = PathBuf>> {
     Ok(paths.filter(|path| path.extension().is_some_and(|ending| ending == "jsonl")))
 }
 
-fn tag(name: &str) -> String {
-    format!("{:016x}", text::digest([name]))
+/// What a file says that the model was told. A Stop hook speaks only to the user.
+fn for_the_user(path: &Path) -> impl Iterator<Item = Injection> + use<> {
+    let injections = read(path)
+        .into_iter()
+        .filter(|injection| injection.event != "Stop");
+    injections.map(|injection| Injection {
+        carried: None,
+        ..injection
+    })
 }
 
-fn path(home: &Home, project: &str, session: &str) -> PathBuf {
-    home.path(Entry::Shown)
-        .join(format!("{}-{}.jsonl", tag(project), tag(session)))
+fn read(path: &Path) -> Vec<Injection> {
+    parse(&std::fs::read(path).unwrap_or_default(), |_| true)
 }
 
-fn read_where(path: &Path, is_wanted: impl Fn(&[u8]) -> bool) -> Vec<Injection> {
-    let file = std::fs::read(path).unwrap_or_default();
-    let lines = file
+fn parse(bytes: &[u8], is_wanted: impl Fn(&[u8]) -> bool) -> Vec<Injection> {
+    let lines = bytes
         .split(|byte| *byte == b'\n')
         .filter(|line| is_wanted(line));
     lines

@@ -125,6 +125,12 @@ fn port(chunk: &str) -> Option<&str> {
     (!is_time).then_some(port)
 }
 
+/// All of an output that can bear on its error, with a margin for what redaction takes out.
+pub fn both_ends(output: &str) -> String {
+    let head = text::head(output, 2 * END_BYTES);
+    [head, text::tail(&output[head.len()..], 2 * END_BYTES)].concat()
+}
+
 /// The lines that are not blank, each plain and short.
 fn lines(output: &str) -> Vec<String> {
     let head = text::head(output, END_BYTES);

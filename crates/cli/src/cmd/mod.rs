@@ -34,7 +34,7 @@ use std::io::Write;
 
 use anyhow::Result;
 use base::home::Home;
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::out::Out;
 
@@ -89,7 +89,31 @@ enum Verb {
     Man(completions::Man),
 }
 
+/// The verbs as `--help` lists them. clap can group options, but not verbs.
+const GROUPS: [(&str, &str); 6] = [
+    ("Every day", "search log view status why"),
+    (
+        "Change what is remembered",
+        "remember rules notes forget pause resume",
+    ),
+    (
+        "Set up",
+        "demo install verify import learn semantic uninstall",
+    ),
+    ("Look closer", "show recall handoff projects export repair"),
+    ("Connect", "sync mcp chat plugins forward"),
+    ("For your shell", "completions man"),
+];
+
 impl Cli {
+    /// Reads the arguments, or exits with help or an error.
+    pub(crate) fn from_arguments() -> Self {
+        let mut command = Self::command();
+        let template = help_template(&command);
+        command = command.help_template(template);
+        Self::from_arg_matches(&command.get_matches()).unwrap_or_else(|error| error.exit())
+    }
+
     pub(crate) fn run(self) -> Result<()> {
         let (home, out) = (&Home::from_env()?, &mut Out::new());
         let done = match self.verb {
@@ -127,4 +151,23 @@ impl Cli {
         };
         done.and(out.flush().map_err(Into::into))
     }
+}
+
+fn help_template(command: &clap::Command) -> String {
+    let (header, literal) = (
+        command.get_styles().get_header(),
+        command.get_styles().get_literal(),
+    );
+    let mut template = String::from("{about}\n\n{usage-heading} {usage}\n");
+    for (title, names) in GROUPS {
+        template += &format!("\n{header}{title}:{header:#}\n");
+        for verb in names
+            .split(' ')
+            .filter_map(|name| command.find_subcommand(name))
+        {
+            let about = verb.get_about().cloned().unwrap_or_default();
+            template += &format!("  {literal}{:<12}{literal:#} {about}\n", verb.get_name());
+        }
+    }
+    template + &format!("\n{header}Options:{header:#}\n{{options}}{{after-help}}")
 }

@@ -13,7 +13,7 @@ use crate::here::Here;
 use crate::out::{self, Out};
 use crate::told;
 
-/// Print what a hook would inject; stores nothing
+/// Print what a new session or a prompt would be told; stores nothing
 #[derive(clap::Args)]
 #[command(
     after_help = "Examples:\n  hooks-codex recall\n  hooks-codex recall why did we pick postgres"
@@ -38,6 +38,7 @@ pub fn preview(home: &Home, project: &Project, prompt: Option<&str>) -> Result<R
         folder: project.folder_of(&cwd),
         session: None,
         transcript: None,
+        reverts: Vec::new(),
         is_captured: gate.refusal(base::time::now(), &cwd, project).is_none(),
         questions: vec![question],
         wait_ms: 0,

@@ -7,7 +7,7 @@ use super::import;
 use crate::out::Out;
 use crate::progress::Progress;
 
-/// Replace a damaged or lost store with what can be salvaged and what Codex's rollouts hold
+/// Rebuild a damaged or lost store from what is left and from Codex's history
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  hooks-codex repair\n  hooks-codex repair --rebuild")]
 pub struct Repair {

@@ -14,7 +14,7 @@ use crate::out::{self, Out, Style};
 
 const PASSAGE_BYTES: usize = 280;
 
-/// Find frames by their words, and by meaning if that is on
+/// Find what was said or done, by its words and, if that is on, its meaning
 #[derive(clap::Args)]
 #[command(
     after_help = "Examples:\n  hooks-codex search rate limit last week\n  hooks-codex search --kind fix --file src/db.rs timeout\n  hooks-codex search --since 2026-11-01 --json -- --force"

@@ -6,7 +6,7 @@ use memory::store::Named;
 use crate::here::Here;
 use crate::out::Out;
 
-/// Print a frame or a whole session
+/// Print a frame (one prompt, reply, command or edit) or a whole session
 #[derive(clap::Args)]
 #[command(
     after_help = "Examples:\n  hooks-codex show 3f9c2a71d04be856\n  hooks-codex show 01a2d732-21b3-7161-958c-53e0f509506f"

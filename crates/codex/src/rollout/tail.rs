@@ -1,7 +1,5 @@
 //! Looks at the end of a running thread's rollout, for what a hook's event leaves out.
 
-use std::fs::File;
-use std::io::{Read, Seek, SeekFrom};
 use std::path::Path;
 
 use memchr::{memchr, memmem, memrchr};
@@ -38,17 +36,8 @@ pub fn is_scripted(rollout: &Path, header: &Header, is_new_thread: bool) -> bool
 
 /// What `read` makes of the payload of the last line that holds `mark` and suits it.
 fn last_line<T>(rollout: &Path, mark: &str, read: impl Fn(&Object) -> Option<T>) -> Option<T> {
-    // Opening a named pipe would wait for ever.
-    let length = rollout.metadata().ok().filter(|file| file.is_file())?.len();
-    let mut file = File::open(rollout).ok()?;
     for stretch in STRETCHES {
-        let mut bytes = Vec::with_capacity(stretch.min(length) as usize);
-        file.seek(SeekFrom::Start(length.saturating_sub(stretch)))
-            .ok()?;
-        file.by_ref()
-            .take(stretch.min(length))
-            .read_to_end(&mut bytes)
-            .ok()?;
+        let bytes = base::files::end_of(rollout, stretch)?;
         for at in memmem::rfind_iter(&bytes, mark) {
             let start = memrchr(b'\n', &bytes[..at]).unwrap_or(0);
             let end = memchr(b'\n', &bytes[at..]).map_or(bytes.len(), |rest| at + rest);
@@ -60,7 +49,7 @@ fn last_line<T>(rollout: &Path, mark: &str, read: impl Fn(&Object) -> Option<T>)
                 return found;
             }
         }
-        if stretch >= length {
+        if (bytes.len() as u64) < stretch {
             break;
         }
     }

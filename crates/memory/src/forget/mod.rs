@@ -185,9 +185,10 @@ pub(crate) fn scrub_store(writer: &mut Writer) -> Result<bool> {
     if !writer.store.drop_dead_bytes(COMMAND_WAIT)? {
         return Ok(false);
     }
-    writer
-        .store
-        .update_upkeep(|upkeep| upkeep.owes_scrub = false)?;
+    writer.store.update_upkeep(|upkeep| {
+        upkeep.owes_scrub = false;
+        upkeep.owes_rewrite = false;
+    })?;
     writer.commit().map(|()| true)
 }
 

@@ -2,7 +2,7 @@
 //! command that changes something, and for new vectors.
 
 use std::fs::File;
-use std::path::Path;
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
@@ -39,7 +39,7 @@ pub fn run(home: &Home) -> Result<()> {
 pub fn catch_up(home: &Home, project: &Project) -> Result<()> {
     if let Ok(store) = Store::read(home, CATCH_UP_WAIT) {
         let settings = Settings::load(home).unwrap_or_default();
-        let is_behind = queue_unseen(home, &store, &settings, project, None)?
+        let is_behind = queue_unseen(home, &store, &settings, project, &[])?
             || upkeep::is_owed_anywhere(&store)?;
         if !is_behind && inbox::pending(home)?.is_empty() {
             return Ok(());
@@ -84,7 +84,7 @@ pub fn queue_unseen(
     store: &Store,
     settings: &Settings,
     project: &Project,
-    own_rollout: Option<&Path>,
+    reverts: &[(String, PathBuf)],
 ) -> Result<bool> {
     let mut rollouts = Vec::new();
     for (path, length) in store.watched(&project.id)? {
@@ -92,11 +92,11 @@ pub fn queue_unseen(
             rollouts.push(path);
         }
     }
-    for (thread, path) in own_rollout.map(locate::reverts_beside).unwrap_or_default() {
-        let name = reading::name(&path);
+    for (thread, path) in reverts {
+        let name = reading::name(path);
         let is_unread = store.bookmarks::<()>(name..=name)?.is_empty();
-        if is_unread && !store.sessions_named(&thread)?.is_empty() {
-            rollouts.push(path);
+        if is_unread && !store.sessions_named(thread)?.is_empty() {
+            rollouts.push(path.clone());
         }
     }
     for path in &rollouts {

@@ -23,10 +23,7 @@ impl Folded {
             text: String::new(),
             origins: Vec::new(),
         };
-        for (at, c) in original.char_indices() {
-            if c.is_whitespace() || "\"'`“”„‘’«»「」\\*".contains(c) {
-                continue;
-            }
+        for (at, c) in original.char_indices().filter(|(_, c)| counts(*c)) {
             folded.text.extend(c.to_lowercase());
             folded.origins.resize(folded.text.len(), at);
         }
@@ -34,13 +31,36 @@ impl Folded {
     }
 }
 
+fn counts(c: char) -> bool {
+    !c.is_whitespace()
+        && !matches!(
+            c,
+            '"' | '\''
+                | '`'
+                | '“'
+                | '”'
+                | '„'
+                | '‘'
+                | '’'
+                | '«'
+                | '»'
+                | '「'
+                | '」'
+                | '\\'
+                | '*'
+        )
+}
+
 /// Text as quotes are compared, without the punctuation at its ends.
 pub fn folded(text: &str) -> String {
     let is_punctuation = |c: char| ".,;:!?。，！？…".contains(c);
-    Folded::of(text)
-        .text
-        .trim_matches(is_punctuation)
-        .to_owned()
+    let mut folded = String::with_capacity(text.len());
+    folded.extend(
+        text.chars()
+            .filter(|c| counts(*c))
+            .flat_map(char::to_lowercase),
+    );
+    folded.trim_matches(is_punctuation).to_owned()
 }
 
 /// Where the user's own lines hold the quote. Fenced and quoted lines are somebody else's.

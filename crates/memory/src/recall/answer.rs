@@ -29,6 +29,8 @@ pub struct Recalled {
     pub contexts: Vec<Context>,
     /// For the user.
     pub notice: String,
+    /// Closing it takes a while, so it stays open until the answer has gone out.
+    _store: Option<Store>,
 }
 
 impl Recalled {
@@ -54,7 +56,10 @@ pub fn answer(
     let mut asker = Asker::new(home, &store, settings, request)?;
     let mut recalled = Recalled::default();
     for question in &request.questions {
-        let mut injection = Injection::default();
+        let mut injection = Injection {
+            carried: asker.carry_over(),
+            ..Injection::default()
+        };
         let context = match question {
             Question::Brief(_) => brief::compose(&asker, elsewhere(), &mut injection)?,
             Question::Rules => brief::for_subagent(&asker, &mut injection)?,
@@ -84,7 +89,11 @@ pub fn answer(
         }
         recalled.contexts.push(context);
     }
-    Ok(recalled)
+    drop(asker);
+    Ok(Recalled {
+        _store: Some(store),
+        ..recalled
+    })
 }
 
 /// Has the Stop hook ask what became of a rule that the prompt seems to state.
@@ -166,9 +175,9 @@ fn open(home: &Home, settings: &Settings, request: &Request) -> Result<Store> {
         }
         Err(problem) => return Err(problem),
     };
-    let rollout = request.transcript.as_deref();
     if let Some(store) = store.as_ref().filter(|_| is_brief)
-        && ingest::queue_unseen(home, store, settings, &request.project, rollout).unwrap_or(false)
+        && ingest::queue_unseen(home, store, settings, &request.project, &request.reverts)
+            .unwrap_or(false)
     {
         pending = inbox::pending(home)?;
     }

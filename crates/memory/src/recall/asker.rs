@@ -13,8 +13,11 @@ use foldhash::HashSet;
 use super::context::Context;
 use crate::frame::{Frame, Id, Kind};
 use crate::semantic::Meaning;
-use crate::shown::{self, Injection, RulesTold};
+use crate::shown::{self, Carried, Held, Injection};
 use crate::store::{ProjectRow, Session, Store, codex_threads};
+
+/// What was told before this many later lines is far back in a context, and may be told again.
+const SHOWN_CARRIED: usize = 400;
 
 pub struct Asker<'a> {
     pub home: &'a Home,
@@ -28,17 +31,12 @@ pub struct Asker<'a> {
     /// It has been compacted, and not yet been told what it was doing.
     pub lost_context: bool,
     pub compacted_at: Option<i64>,
-    /// Its context holds the instruction for memory lines.
-    pub is_instructed: bool,
-    pub rules_told: Option<RulesTold>,
-    /// The rules that it was told to follow, and those that it was told are retired.
-    pub rules: HashSet<Id>,
-    retired: HashSet<Id>,
+    pub held: Held,
     /// The changes that the user has been told of.
     pub announced: HashSet<Id>,
-    /// Itself, and the sessions whose context it was forked from.
-    sessions: Vec<String>,
-    shown: HashSet<Id>,
+    restored_at: Option<i64>,
+    /// Its record has grown long since it was last summed up.
+    is_record_long: bool,
     is_new_fork: bool,
     header: OnceCell<Option<Header>>,
 }
@@ -59,13 +57,10 @@ impl<'a> Asker<'a> {
             own: None,
             lost_context: false,
             compacted_at: None,
-            is_instructed: false,
-            rules_told: None,
-            rules: HashSet::default(),
-            retired: HashSet::default(),
+            held: Held::default(),
             announced: HashSet::default(),
-            sessions: Vec::from_iter(request.session.clone()),
-            shown: HashSet::default(),
+            restored_at: None,
+            is_record_long: false,
             is_new_fork: false,
             header: OnceCell::new(),
         };
@@ -86,12 +81,19 @@ impl<'a> Asker<'a> {
         if let Some(project) = &self.project {
             self.own = self.store.session_in(project, heir_of)?;
         }
-        let history = shown::of_session(self.home, &self.request.project.id, heir_of);
+        let (history, is_long) = shown::of_session(self.home, &self.request.project.id, heir_of);
+        self.is_record_long = is_long && parent.is_none();
+        let carried = history
+            .first()
+            .and_then(|first| first.carried.clone())
+            .unwrap_or_default();
         let compacted_at = self.own.as_ref().and_then(|own| own.work.compacted_at);
         let restored_at = history
             .iter()
             .rfind(|injection| injection.fresh)
-            .map(|injection| injection.at);
+            .map(|injection| injection.at)
+            .or(carried.restored_at);
+        self.restored_at = restored_at;
         self.lost_context = source == "compact" || compacted_at > restored_at;
         self.compacted_at = if source == "compact" {
             Some(time::now())
@@ -100,48 +102,50 @@ impl<'a> Asker<'a> {
         };
         // A new thread has none of an earlier one's context, even under the same id.
         let is_new_thread = matches!(source, "startup" | "clear");
+        let compacted_at = self.compacted_at;
+        let is_in_context =
+            |injection: &Injection| !is_new_thread && Some(injection.at) >= compacted_at;
+        self.announced = carried.announced;
+        if history.first().is_some_and(is_in_context) {
+            self.held = carried.held;
+        }
         for injection in &history {
             self.announced.extend(&injection.announced);
-            if !is_new_thread && Some(injection.at) >= self.compacted_at {
-                self.remember(injection, injection.notes.iter());
+            if is_in_context(injection) {
+                self.held.add(injection, injection.notes.iter());
             }
         }
         self.is_new_fork = parent.is_some();
-        self.sessions.extend(parent);
+        self.held.parents.extend(parent);
         Ok(())
     }
 
     /// Adds what it has just been told.
     pub fn take_note(&mut self, context: &Context, injection: &Injection) {
-        self.remember(injection, context.told());
+        self.held.add(injection, context.told());
         self.lost_context &= !injection.fresh;
     }
 
-    fn remember<'t>(&mut self, injection: &Injection, told: impl Iterator<Item = &'t shown::Told>) {
-        for told in told {
-            self.shown.insert(told.id);
-            if told.label.starts_with("retired") {
-                self.rules.remove(&told.id);
-                self.shown.remove(&told.id);
-                self.retired.insert(told.id);
-            } else if told.label.starts_with("rule") || told.label.starts_with("global rule") {
-                self.rules.insert(told.id);
-            } else {
-                self.shown.insert(told.frame);
-            }
+    /// The sum of its record so far, if the next line should have one.
+    pub fn carry_over(&mut self) -> Option<Carried> {
+        if !std::mem::take(&mut self.is_record_long) {
+            return None;
         }
-        if let Some((sessions, shown)) = &injection.inherited {
-            self.sessions.extend(sessions.iter().cloned());
-            self.shown.extend(shown);
-        }
-        self.rules_told = injection.rules.or(self.rules_told);
-        self.is_instructed |= injection.instructed;
+        let mut held = self.held.clone();
+        held.shown
+            .drain(..held.shown.len().saturating_sub(SHOWN_CARRIED));
+        Some(Carried {
+            held,
+            announced: self.announced.clone(),
+            restored_at: self.restored_at,
+        })
     }
 
     /// What a fork must keep of its parent's record.
     pub fn inheritance(&self) -> Option<(Vec<String>, Vec<Id>)> {
+        let told = self.held.shown.iter().chain(&self.held.rules).copied();
         self.is_new_fork
-            .then(|| (self.sessions.clone(), self.shown.iter().copied().collect()))
+            .then(|| (self.held.parents.clone(), told.collect()))
     }
 
     /// How the session starts, if it is asking for its brief.
@@ -173,7 +177,7 @@ impl<'a> Asker<'a> {
     }
 
     pub fn has_rules_to_catch_up_on(&self) -> Result<bool> {
-        let Some(told) = self.rules_told else {
+        let Some(told) = self.held.rules_told else {
             return Ok(false);
         };
         Ok(told.cut_at.is_some() || told.changes != self.store.upkeep()?.statements)
@@ -185,15 +189,16 @@ impl<'a> Asker<'a> {
     }
 
     pub fn was_shown(&self, id: Id) -> bool {
-        self.shown.contains(&id)
+        self.held.rules.contains(&id) || self.held.shown.contains(&id)
     }
 
     pub fn knows_retired(&self, rule: Id) -> bool {
-        self.retired.contains(&rule)
+        self.held.retired.contains(&rule)
     }
 
     pub fn is_own(&self, session: &str) -> bool {
-        self.sessions.iter().any(|own| own == session)
+        let mut own = self.request.session.iter().chain(&self.held.parents);
+        own.any(|own| own == session)
     }
 
     /// Whether it said something itself, and has not lost that in a compaction.

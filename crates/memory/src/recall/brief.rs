@@ -38,13 +38,13 @@ pub fn compose(asker: &Asker, elsewhere: Vec<Frame>, injection: &mut Injection) 
     brief.quoted.say(&hint);
 
     let can_save = asker.settings.memory_lines && asker.request.is_captured;
-    if can_save && !asker.is_instructed && !asker.is_scripted() {
+    if can_save && !asker.held.is_instructed && !asker.is_scripted() {
         brief.instruction = INSTRUCTION;
         injection.instructed = true;
     }
     injection.fresh = asker.lost_context;
     injection.inherited = asker.inheritance();
-    injection.instructed |= asker.is_instructed;
+    injection.instructed |= asker.held.is_instructed;
     Ok(brief)
 }
 

@@ -103,7 +103,7 @@ pub(super) fn catch_up(
     context: &mut Context,
     injection: &mut Injection,
 ) -> Result<()> {
-    let Some(before) = asker.rules_told else {
+    let Some(before) = asker.held.rules_told else {
         return Ok(());
     };
     let changes = asker.store.upkeep()?.statements;
@@ -221,7 +221,7 @@ fn tell(section: &mut Section, rule: &Statement) -> bool {
 
 /// The rules in the session's context that another session or a command has retired since.
 fn tell_retired(asker: &Asker, section: &mut Section) -> Result<()> {
-    if asker.rules_told.is_none() {
+    if asker.held.rules_told.is_none() {
         return Ok(());
     }
     section.heading(RETIRED_HEADING);
@@ -229,7 +229,7 @@ fn tell_retired(asker: &Asker, section: &mut Section) -> Result<()> {
     for rule in rows.into_iter().filter(|row| row.sort == Sort::Rule) {
         let said_it =
             asker.witnessed(&rule.about.session, rule.at) && !asker.knows_retired(rule.id);
-        let is_in_context = asker.rules.contains(&rule.id) || said_it;
+        let is_in_context = asker.held.rules.contains(&rule.id) || said_it;
         let Some(end) = rule.retired.as_ref().filter(|_| is_in_context) else {
             continue;
         };

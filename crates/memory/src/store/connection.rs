@@ -71,7 +71,11 @@ impl Store {
         Self::write_as(home, wait, files::is_on_network(&home.data))
     }
 
-    fn write_as(home: &Home, wait: Duration, is_on_network: bool) -> Result<(Self, usize)> {
+    pub(super) fn write_as(
+        home: &Home,
+        wait: Duration,
+        is_on_network: bool,
+    ) -> Result<(Self, usize)> {
         let path = home.path(Entry::Store);
         if !path.exists() {
             // SQLite gives the WAL and its index the mode of this file.
@@ -91,6 +95,8 @@ impl Store {
             "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL"
         })?;
         db.execute_batch("PRAGMA cache_size = -64000; PRAGMA wal_autocheckpoint = 0")?;
+        // See `dead_bytes`.
+        db.pragma_update(None, "secure_delete", true)?;
         let store = Self {
             db,
             masks: Patterns::default(),
@@ -144,16 +150,9 @@ impl Store {
         let _ = self.db.execute_batch("ROLLBACK");
     }
 
-    /// Writes the file anew, since moving rows between pages leaves copies of them behind.
-    /// False if a reader keeps old pages in the WAL.
-    pub(crate) fn drop_dead_bytes(&self, wait: Duration) -> Result<bool> {
-        self.db.execute_batch("VACUUM")?;
-        self.checkpoint(wait)
-    }
-
     /// Moves the WAL into the database and empties it, since every fresh process reads all of it.
     /// False if a reader was in the way.
-    fn checkpoint(&self, wait: Duration) -> Result<bool> {
+    pub(super) fn checkpoint(&self, wait: Duration) -> Result<bool> {
         let usual: u32 = self
             .db
             .query_row("PRAGMA busy_timeout", [], |row| row.get(0))?;

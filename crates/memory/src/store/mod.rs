@@ -3,6 +3,7 @@
 mod arrivals;
 pub mod codex_threads;
 mod connection;
+mod dead_bytes;
 pub mod error;
 pub mod extents;
 mod frames;

@@ -15,6 +15,8 @@ pub struct Upkeep {
     pub expired: i64,
     /// Removed text may still lie in its file.
     pub owes_scrub: bool,
+    /// Such text may lie even where only a rewrite of the whole file reaches it.
+    pub owes_rewrite: bool,
     /// The rollouts that the first release read are yet to be read again.
     pub owes_reread: bool,
     /// Counts the changes to rules and notes, so that a session can tell at a glance that it has seen them all.
@@ -31,6 +33,7 @@ impl Store {
                 owes_scrub: row.get(3)?,
                 owes_reread: row.get(4)?,
                 statements: row.get(5)?,
+                owes_rewrite: row.get(6)?,
             })
         })?;
         rows.pop().context(DAMAGED)
@@ -39,7 +42,8 @@ impl Store {
     pub(crate) fn update_upkeep(&self, change: impl FnOnce(&mut Upkeep)) -> Result<()> {
         let mut new = self.upkeep()?;
         change(&mut new);
-        let sql = "UPDATE upkeep SET journal = ?, tombstones = ?, expired = ?, scrub = ?, reread = ?, statements = ?";
+        let sql = "UPDATE upkeep SET journal = ?, tombstones = ?, expired = ?, scrub = ?, reread = ?, statements = ?,
+            rewrite = ?";
         self.run(
             sql,
             (
@@ -49,6 +53,7 @@ impl Store {
                 new.owes_scrub,
                 new.owes_reread,
                 new.statements,
+                new.owes_rewrite,
             ),
         )
     }

@@ -1,5 +1,7 @@
 //! A query is only ever a bag of words, a period and a meaning; no character of it is syntax.
 
+use std::cell::RefCell;
+use std::hash::BuildHasher;
 use std::ops::Range;
 use std::sync::LazyLock;
 
@@ -16,6 +18,8 @@ const WEAK_WEIGHT: f32 = 0.4;
 /// Of a longer query, both ends are kept.
 const END_BYTES: usize = 4_000;
 const TERM_LIMIT: usize = 1_000;
+/// How many different words a prompt and its hits have, roughly.
+const USUAL_WORDS: usize = 400;
 const WINDOW_LEAD: usize = 80;
 
 pub struct Term {
@@ -39,6 +43,8 @@ pub struct Query {
     pub sentences: Vec<Vec<usize>>,
     meaning: Option<Meaning>,
     by_stem: HashMap<String, usize>,
+    /// The term of each word that was stemmed so far, by the word's hash. Stemming is most of the work.
+    by_word: RefCell<HashMap<u64, Option<usize>>>,
     /// Words that start otherwise cannot match, and need no stemming.
     initials: [bool; 256],
     /// Whether a term is a single character of a script without spaces.
@@ -80,13 +86,20 @@ impl Query {
             sentences: Vec::new(),
             meaning: None,
             by_stem: HashMap::default(),
+            by_word: RefCell::new(HashMap::with_capacity_and_hasher(
+                USUAL_WORDS,
+                Default::default(),
+            )),
             initials: [false; 256],
             has_characters: false,
         };
         for sentence in sentences::all(undated.as_deref().unwrap_or(text)) {
             let mut indexes = Vec::new();
             terms::each(sentence, |_, word| {
-                indexes.extend(terms::stem(word).and_then(|stem| query.index_of(stem)))
+                let term = terms::stem(word).and_then(|stem| query.index_of(stem));
+                let by_word = query.by_word.get_mut();
+                by_word.insert(by_word.hasher().hash_one(word), term);
+                indexes.extend(term);
             });
             query.sentences.push(indexes);
         }
@@ -128,23 +141,33 @@ impl Query {
         let mut position = 0;
         terms::each(text, |range, word| {
             position += 1;
-            let mut found = |stem: &str| {
-                matches.extend(self.by_stem.get(stem).map(|&term| Match {
+            let mut found = |term: Option<usize>| {
+                matches.extend(term.map(|term| Match {
                     range: range.clone(),
                     term,
                     position,
                 }));
             };
-            if self.may_match(word)
-                && let Some(stem) = terms::stem(word)
-            {
-                found(&stem);
-            }
+            found(self.term_of(word));
             for character in terms::characters(word).filter(|_| self.has_characters) {
-                found(character.encode_utf8(&mut [0; 4]));
+                found(
+                    self.by_stem
+                        .get(&*character.encode_utf8(&mut [0; 4]))
+                        .copied(),
+                );
             }
         });
         matches
+    }
+
+    fn term_of(&self, word: &str) -> Option<usize> {
+        let mut by_word = self.by_word.borrow_mut();
+        let hash = by_word.hasher().hash_one(word);
+        let look_up = || {
+            let stem = self.may_match(word).then(|| terms::stem(word))??;
+            self.by_stem.get(&stem).copied()
+        };
+        *by_word.entry(hash).or_insert_with(look_up)
     }
 
     fn may_match(&self, word: &str) -> bool {

@@ -63,6 +63,8 @@ pub struct Candidate {
 pub struct Effort {
     pub sessions: usize,
     pub postings: u32,
+    /// A term that more frames have is not read at all.
+    pub commonest: u32,
 }
 
 impl Ranking {
@@ -97,7 +99,7 @@ pub fn rank(
     effort: Effort,
     without: Option<SessionKey>,
 ) -> Result<Ranking> {
-    let (rarity, counts, lists) = read_lists(store, project, query, effort.postings)?;
+    let (rarity, counts, lists) = read_lists(store, project, query, effort)?;
     let read = lists.iter().map(|(term, _)| *term).collect();
     if lists.is_empty() {
         return Ok(Ranking {
@@ -205,7 +207,7 @@ fn read_lists(
     store: &Store,
     project: &ProjectRow,
     query: &Query,
-    mut budget: u32,
+    effort: Effort,
 ) -> Result<(Vec<f32>, Vec<u32>, Lists)> {
     let key = |term: usize| term_key(project.number, text::hash(&query.terms[term].stem));
     let mut lists = (0..query.terms.len())
@@ -217,9 +219,9 @@ fn read_lists(
         .map(|(term, list)| query.terms[*term].weight * idf(total, list.count as f32))
         .collect();
     let counts = lists.iter().map(|(_, list)| list.count).collect();
-    lists.retain(|(_, list)| list.count > 0);
+    lists.retain(|(_, list)| (1..=effort.commonest).contains(&list.count));
     lists.sort_by(|a, b| rarity[b.0].total_cmp(&rarity[a.0]));
-    let mut taken = 0;
+    let (mut taken, mut budget) = (0, effort.postings);
     lists.retain(|(_, list)| {
         let fits = taken < TERMS_ALWAYS_READ || (taken < TERMS_READ && list.count <= budget);
         (taken, budget) = if fits {

@@ -202,6 +202,7 @@ fn rankings(
     let effort = Effort {
         sessions,
         postings: u32::MAX,
+        commonest: u32::MAX,
     };
     let rankings = projects
         .iter()

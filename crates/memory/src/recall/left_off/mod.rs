@@ -41,7 +41,7 @@ pub fn tell(asker: &Asker, section: &mut Section) -> Result<()> {
     }
     // A session that goes on knows where it stands.
     if asker.own.is_some()
-        && asker.rules_told.is_some()
+        && asker.held.rules_told.is_some()
         && latest(asker, project, Some(line))?
             .first()
             .is_none_or(|last| asker.is_own(&last.id))

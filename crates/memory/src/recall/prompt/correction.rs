@@ -19,10 +19,8 @@ use crate::store::{ProjectRow, Stored};
 
 static CHANGES: Phrases = Phrases::new(words!("changes"));
 
-const EFFORT: Effort = Effort {
-    sessions: 12,
-    postings: 2_000,
-};
+const SESSIONS_READ: usize = 12;
+const POSTINGS_READ: u32 = 2_000;
 /// How many words from a word of change its subject may stand.
 const REACH: usize = 4;
 const REACH_IN_A_PROMPT: usize = 8;
@@ -41,9 +39,14 @@ pub fn later_changes(
     told: &str,
     subject: &Query,
 ) -> Result<Vec<Stored>> {
-    let mut ranking = rank(asker.store, project, subject, EFFORT, None)?;
-    ranking.candidates.truncate(CANDIDATES_READ);
     let limit = TELLING_FRAMES.max(project.frames as f32 * TELLING_SHARE);
+    let effort = Effort {
+        sessions: SESSIONS_READ,
+        postings: POSTINGS_READ,
+        commonest: limit as u32,
+    };
+    let mut ranking = rank(asker.store, project, subject, effort, None)?;
+    ranking.candidates.truncate(CANDIDATES_READ);
     // In a small memory every word is rare, so a plain word needs a second one beside it.
     let worth = |term: usize| match &subject.terms[term] {
         word if !word.is_subject() || ranking.counts[term] as f32 > limit => 0.0,

@@ -30,6 +30,7 @@ const CANDIDATES_READ: usize = 60;
 const EFFORT: Effort = Effort {
     sessions: 24,
     postings: 20_000,
+    commonest: u32::MAX,
 };
 /// A longer prompt is a request, even if it asks something too.
 const QUESTION_BYTES: usize = 400;
