@@ -36,7 +36,14 @@ fn the_readme_shows_what_the_demo_really_prints() {
         .split_once('…')
         .unwrap()
         .0;
-    assert_has(&undated(&Lab::new().run(&["demo"])), &[example]);
+    let exchange = readme
+        .split("```text\n")
+        .nth(1)
+        .unwrap()
+        .split_once("```")
+        .unwrap()
+        .0;
+    assert_has(&undated(&Lab::new().run(&["demo"])), &[exchange, example]);
 }
 
 #[test]
