@@ -161,6 +161,16 @@ fn an_empty_project_names_a_similar_one_and_can_take_its_memory() {
         assert_has(&lab.remarks(verb), &[&hint]);
     }
     assert_has(&lab.run(&["status"]), &[&hint]);
+    let export = lab.root.join("renamed.jsonl");
+    write(
+        &export,
+        &lab.run_in(&old, &["export"])
+            .replace(old_id, "example.com/acme/api"),
+    );
+    assert_has(
+        &lab.run(&["import", export.to_str().unwrap()]),
+        &["projects merge"],
+    );
 
     assert_has(
         &lab.refused(&["projects", "merge", old_id]),
@@ -201,4 +211,65 @@ fn a_merge_that_a_forgotten_project_would_swallow_is_refused() {
         &["would be lost"],
     );
     assert_eq!(lab.texts().len(), 2);
+}
+
+#[test]
+fn edits_and_merges_outlast_the_loss_of_the_store() {
+    let lab = Lab::new();
+    let other = other_project(&lab);
+    let mut old = lab.session_in(&other);
+    old.start("startup");
+    old.turn(
+        "Look at it. From now on use pnpm.",
+        "Seen.\nMemory note: Limits are counted in Redis.",
+    );
+    lab.run(&[
+        "projects",
+        "merge",
+        "https://example.com/acme/web.git",
+        "--yes",
+    ]);
+    assert_has(
+        &lab.run(&["why", "--session", &old.thread.id]),
+        &["SessionStart"],
+    );
+    lab.run(&[
+        "rules",
+        "edit",
+        &lab.first_id(&["notes"]),
+        "Limits are counted in Postgres.",
+    ]);
+    lab.settle();
+    lab.home
+        .store_files()
+        .iter()
+        .for_each(|path| base::files::remove(path).unwrap());
+    lab.run(&["repair"]);
+    assert_eq!(lab.found(&["rules"]), ["From now on use pnpm."]);
+    assert_eq!(lab.found(&["notes"]), ["Limits are counted in Postgres."]);
+}
+
+#[test]
+fn a_replaced_rule_is_marked_cannot_be_edited_and_goes_with_its_moved_copy() {
+    let lab = Lab::new();
+    lab.run(&["remember", "Deploy with rsync."]);
+    let old = lab.first_id(&["rules"]);
+    write(
+        &lab.project.join("AGENTS.md"),
+        &lab.run(&["rules", "export"]),
+    );
+    assert_eq!(lab.run(&["rules", "export"]), "");
+    assert_has(
+        &lab.remarks(&["rules", "edit", &old, "Deploy with helm."]),
+        &["still stand in AGENTS.md"],
+    );
+    assert_has(
+        &lab.refused(&["rules", "edit", &old, "Deploy with scp."]),
+        &["is retired"],
+    );
+    assert_has(&lab.run(&["search", "rsync"]), &["since retired"]);
+    assert_lacks(&lab.run(&["search", "helm"]), &["since retired"]);
+    lab.run(&["rules", "move", &lab.first_id(&["rules"]), "--global"]);
+    lab.run(&["forget", "--yes", &lab.first_id(&["rules"])]);
+    assert!(lab.files_holding("helm").is_empty());
 }

@@ -390,3 +390,38 @@ fn a_long_session_keeps_what_it_holds_when_its_record_is_summed_up() {
     lab.run(&["rules", "retire", &lab.first_id(&["rules"])]);
     assert_has(&session.ask("ok"), &["retired rule", "Use npm."]);
 }
+
+#[test]
+fn a_chore_is_no_answer_and_no_request_but_a_subject_with_its_first_word_is_both() {
+    let lab = Lab::new();
+    lab.session()
+        .turn(
+            "Look at ticket 12",
+            "Push notifications fail because the token has expired.",
+        )
+        .turn(
+            "Push notifications fail on Android too",
+            "The cause is the same.",
+        )
+        .turn("merge notifications", "Merged fix/notifications into main.");
+    assert_has(&lab.brief(), &["on Android too"]);
+    assert_lacks(&lab.brief(), &["merge notifications"]);
+    let told = lab.session().ask("why do notifications fail?");
+    assert_has(&told, &["token has expired"]);
+    assert_lacks(&told, &["erge"]);
+}
+
+#[test]
+fn an_item_that_is_left_to_do_is_not_told_as_done() {
+    let lab = Lab::new();
+    let reply = "Joining the waitlist works.\n\nStill to do:\n- promote on a cancellation\n- send a text message";
+    lab.session().turn("Go on with ticket 12", reply);
+    let told = lab.session().ask("whats left on the waitlist");
+    assert_has(
+        &told,
+        &[
+            "Left to do: promote on a cancellation",
+            "Left to do: send a text",
+        ],
+    );
+}

@@ -195,6 +195,7 @@ fn a_hit_names_its_session_and_branch_and_survives_a_slip() {
     );
     assert_eq!(lab.remarks(&["search", "stripe"]), "");
     assert!(lab.found(&["search", "stoop", "wombat"]).is_empty());
+    assert!(lab.found(&["search", "chicke"]).is_empty());
 }
 
 #[test]

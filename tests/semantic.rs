@@ -187,11 +187,8 @@ fn new_turns_and_imports_are_embedded_unasked_and_the_nearest_part_is_quoted() {
         "Go through the tickets",
         &format!("{padding}\n{}\n{CAUSE}", "x".repeat(290)),
     );
-    let mut old = lab.history(3);
-    old.start_turn()
-        .prompt("Ticket 17")
-        .reply("Photos are shrunk to thumbnails before the upload.");
-    old.end_turn("").flush().unwrap();
+    let reply = "Photos are shrunk to thumbnails before the upload.";
+    lab.history(3).exchange("Ticket 17", reply).flush().unwrap();
     lab.run(&["import"]);
     wait_for_vectors(&lab);
     let told = lab.session().ask(QUESTION);

@@ -148,7 +148,7 @@ fn in_a_narrow_window_the_rules_come_first_the_focus_stays_and_the_toast_goes() 
     assert_has(&page.text(":focus"), &["Task 51"]);
     page.fill("#search", "npm");
     page.click(".hit");
-    assert_has(&page.text(":focus"), &["Use npm.", "you retired it"]);
+    assert_has(&page.text(":focus"), &["Use npm.", "you retired"]);
     page.click(":focus [data-copy]");
     page.wait_until("$('#copied').innerText.includes('rules restore')");
     page.wait_until("$('#copied').innerText == ''");

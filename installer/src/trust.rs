@@ -142,7 +142,7 @@ pub fn revoke(
 }
 
 /// Moves the trust of other people's handlers along with them.
-pub fn follow_moves(site: &Site, config: &mut DocumentMut, file: &HooksJson) -> Result<()> {
+fn follow_moves(site: &Site, config: &mut DocumentMut, file: &HooksJson) -> Result<()> {
     for &(event, group, from, to) in &file.moved {
         for (from, to) in keys(site, event, group, from)
             .into_iter()

@@ -35,6 +35,7 @@ pub enum Entry {
     Journal,
     Echoes,
     Learned,
+    Merges,
     Model,
     /// The SHA-256 of the model. Search by meaning is on while this file exists.
     ModelDigest,
@@ -62,6 +63,7 @@ impl Entry {
         Self::Journal,
         Self::Echoes,
         Self::Learned,
+        Self::Merges,
         Self::Model,
         Self::ModelDigest,
     ];
@@ -88,6 +90,7 @@ impl Entry {
             Self::Held => "held",
             Self::Journal => "saved.jsonl",
             Self::Echoes => "echoes",
+            Self::Merges => "merged-projects.jsonl",
             Self::Model => "hooks-codex-model.safetensors",
             Self::ModelDigest => "hooks-codex-model.sha256",
         }

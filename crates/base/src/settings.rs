@@ -207,7 +207,7 @@ impl Settings {
         Ok(settings)
     }
 
-    /// Whether ingest has more to do once frames are stored.
+    /// Whether ingest must pass stored frames on to other programs.
     pub fn passes_on(&self) -> bool {
         !self.extension.is_empty() || self.hive_mind.cli_path.is_some()
     }

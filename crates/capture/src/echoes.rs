@@ -19,10 +19,7 @@ pub struct SessionSecrets {
 impl SessionSecrets {
     /// A fork has its `parent`'s context, and can repeat its secrets too.
     pub fn load(home: &Home, session: &str, parent: Option<&str>) -> Self {
-        let file_of = |session| {
-            home.path(Entry::Echoes)
-                .join(format!("{:016x}", text::digest([session])))
-        };
+        let file_of = |session| home.path(Entry::Echoes).join(base::home::tag(session));
         let read = |session| std::fs::read(file_of(session)).unwrap_or_default();
         let mut stored = read(session);
         let inherited = parent

@@ -22,7 +22,7 @@ const TAIL_BYTES: usize = 12_000;
 /// Text this far past a cut is redacted too, so that no cut falls inside an unseen secret.
 const MARGIN_BYTES: usize = 32_000;
 /// Stands where the middle of a long text was left out.
-pub const CUT_MARK: &str = "\n[… cut …]\n";
+const CUT_MARK: &str = "\n[… cut …]\n";
 
 pub struct Gate {
     pub settings: Settings,

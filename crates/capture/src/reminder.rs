@@ -3,8 +3,8 @@
 
 use std::path::PathBuf;
 
+use base::files;
 use base::home::{Entry, Home};
-use base::{files, text};
 
 #[derive(Clone, Copy)]
 pub enum Reminder {
@@ -35,6 +35,6 @@ impl Reminder {
             Self::Changes => "changes",
         };
         home.path(Entry::Shown)
-            .join(format!("{:016x}.{ending}", text::digest([session])))
+            .join(format!("{}.{ending}", base::home::tag(session)))
     }
 }

@@ -22,7 +22,6 @@ pub struct Request {
     pub session: Option<String>,
     pub transcript: Option<PathBuf>,
     /// For a brief: the rollouts that reverts have started today, each with its thread.
-    #[serde(default)]
     pub reverts: Vec<(String, PathBuf)>,
     /// Whether what is said now will be stored.
     pub is_captured: bool,

@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
+use base::files;
 use base::home::Entry;
 use base::settings::VisibleReplies;
-use base::{files, text};
 use codex::rollout::MESSAGE_TOOL;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -50,10 +50,7 @@ impl<'a> Chat<'a> {
     pub fn new(host: &'a Host, name: &str) -> Self {
         Self {
             host,
-            stem: host
-                .home
-                .path(Entry::Chats)
-                .join(format!("{:016x}", text::digest([name]))),
+            stem: host.home.path(Entry::Chats).join(base::home::tag(name)),
         }
     }
 

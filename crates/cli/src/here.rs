@@ -7,11 +7,15 @@ use base::home::Home;
 use capture::project::Project;
 use memory::frame::{GLOBAL, Id};
 use memory::ingest;
+use memory::recall::agents_md::AgentsMd;
 use memory::store::{Named, ProjectRow, Store};
 
 use crate::out;
 
 pub const READ_WAIT: Duration = Duration::from_secs(2);
+
+/// About what the first few sessions leave.
+const NEW_PROJECT_FRAMES: i64 = 100;
 
 pub struct Here {
     pub project: Project,
@@ -20,6 +24,12 @@ pub struct Here {
 
 pub fn project() -> Result<Project> {
     Ok(Project::of(&std::env::current_dir()?))
+}
+
+/// What Codex would read in the current folder.
+pub fn agents_md(project: &Project) -> Result<AgentsMd> {
+    let folder = project.folder_of(&std::env::current_dir()?);
+    Ok(AgentsMd::read(project, folder.as_deref()))
 }
 
 impl Here {
@@ -62,14 +72,18 @@ impl Here {
             .with_context(|| format!("no {noun} has the id {given}"))
     }
 
-    /// What to tell the user if this project has no memory but one of a like name has.
+    /// What to tell the user if this project has just begun, and one of a like name has more memory.
     pub fn hint_at_similar_project(&self) -> Result<Option<String>> {
-        if self.row()?.is_some() {
+        let own_frames = self.row()?.map_or(0, |own| own.frames);
+        if own_frames >= NEW_PROJECT_FRAMES {
             return Ok(None);
         }
         let projects = self.store.projects()?;
-        let is_similar =
-            |other: &&ProjectRow| other.id != GLOBAL && has_like_name(&other.id, &self.project.id);
+        let is_similar = |other: &&ProjectRow| {
+            other.id != GLOBAL
+                && other.frames > own_frames
+                && has_like_name(&other.id, &self.project.id)
+        };
         let Some(largest) = projects
             .iter()
             .filter(is_similar)
@@ -78,7 +92,7 @@ impl Here {
             return Ok(None);
         };
         Ok(Some(format!(
-            "This project has no memory, but {} has. If that is the same project, run: hooks-codex projects merge {}",
+            "{} has a similar name and more memory. If it is the same project, run: hooks-codex projects merge {}",
             largest.id,
             shlex::try_quote(&largest.id)?
         )))

@@ -7,7 +7,7 @@ use memory::rule::{Origin, Sort, Statement};
 use memory::time;
 use serde::Serialize;
 
-use crate::here::Here;
+use crate::here::{self, Here};
 use crate::out::Out;
 
 /// Newest first. `if_empty` is said if there are none.
@@ -19,8 +19,7 @@ pub fn print(
     if_empty: &str,
 ) -> Result<()> {
     statements.sort_by_key(|row| std::cmp::Reverse(row.at));
-    let folder = here.project.folder_of(&std::env::current_dir()?);
-    let agents_md = AgentsMd::read(&here.project, folder.as_deref());
+    let agents_md = here::agents_md(&here.project)?;
     let mut listed = Vec::new();
     for statement in statements {
         let holder = here.store.find(statement.about.frame)?;

@@ -11,6 +11,9 @@ use memory::frame::{Frame, Kind};
 use memory::time;
 use serde::Serialize;
 
+/// Marks a frame whose rule or note no longer stands.
+pub const RETIRED: &str = "since retired";
+
 #[derive(Clone, Copy)]
 pub enum Style {
     Bold = 1,

@@ -14,7 +14,7 @@ use crate::out::Out;
 
 const QUOTE_BYTES: usize = 200;
 /// A rule of thumb for English and code. The true count depends on the model.
-const BYTES_A_TOKEN: usize = 4;
+pub const BYTES_A_TOKEN: usize = 4;
 
 /// Finds the text of the lines that were told. A rule is told to every session, so each is looked up once.
 pub struct Texts<'a> {
@@ -43,12 +43,15 @@ impl<'a> Texts<'a> {
         let Some((_, mut frame)) = self.store.find(told.frame)? else {
             return Ok(None);
         };
-        let statement = if told.id == told.frame {
-            None
+        let text = if told.id == told.frame {
+            frame.summary()
         } else {
-            self.store.statement(told.id)?
+            // The frame may be of another project, and only the rule in it was told.
+            let Some(statement) = self.store.statement(told.id)? else {
+                return Ok(None);
+            };
+            statement.text
         };
-        let text = statement.map_or_else(|| frame.summary(), |statement| statement.text);
         // It is the rule's id that the user needs to change it.
         frame.id = told.id;
         Ok(Some((frame, short(&text))))

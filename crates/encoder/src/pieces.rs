@@ -12,6 +12,7 @@ const END: u32 = 102;
 const CONTINUATION: &str = "##";
 /// A longer word counts as unknown.
 const WORD_CHARACTERS: usize = 100;
+const STEM_LETTERS: usize = 4;
 /// The time to encode grows with the number of pieces, and the model was trained on no more.
 const PIECE_LIMIT: usize = 128;
 
@@ -42,11 +43,16 @@ impl<'a> Vocabulary<'a> {
         pieces
     }
 
-    /// The share of a text's letters that stand in English words which the model knows whole.
+    /// The share of a text's letters that stand in English words which the model knows.
     pub fn known_share(&self, text: &str) -> f32 {
         let separated = separated(text);
         let letters = |text: &str| text.chars().filter(|c| c.is_alphabetic()).count();
-        let is_known = |word: &&str| word.is_ascii() && self.0.contains_key(word);
+        // A word such as "logout" is a known one with an ending.
+        let is_known = |word: &&str| match self.split(word).filter(|_| word.is_ascii()).as_deref() {
+            Some([_]) => true,
+            Some([_, _]) => (STEM_LETTERS..word.len()).any(|end| self.0.contains_key(&word[..end])),
+            _ => false,
+        };
         let known: usize = separated
             .split_whitespace()
             .filter(is_known)
@@ -121,7 +127,7 @@ mod tests {
     }
 
     #[test]
-    fn only_whole_english_words_count_as_known() {
+    fn only_english_words_count_as_known() {
         let index = index("log\n##ged\n缓\nout").unwrap();
         let vocabulary = Vocabulary::new(&index).unwrap();
         assert_eq!(vocabulary.known_share("Log out, logged 缓缓缓 42"), 0.4);

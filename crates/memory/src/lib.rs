@@ -1,7 +1,7 @@
 //! The memory. Its modules are listed from the bottom up, and each imports only those above it.
 //!
 //! - `time` and `language` read dates and text.
-//! - `frame`, `rule`, `work`, `tombstones` and `shown` are what is stored.
+//! - `frame`, `rule`, `work`, `tombstones`, `merges` and `shown` are what is stored.
 //! - `store` holds all SQL.
 //! - `derive` makes the index, the rules, each session's work and the fixes from frames.
 //! - `writer` is the one way into the store, and `forget` the way out.
@@ -14,6 +14,7 @@ pub mod forget;
 pub mod frame;
 pub mod ingest;
 pub mod language;
+mod merges;
 pub mod recall;
 pub mod rule;
 pub mod semantic;

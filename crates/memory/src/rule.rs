@@ -110,7 +110,7 @@ impl Reason {
             Self::Restated => "it was said again later",
             Self::Replaced => "a later rule replaces it",
             Self::Outdated => "a memory line named it as outdated",
-            Self::ByCommand => "you retired it",
+            Self::ByCommand => "you retired or changed it",
             Self::Reverted => "its turn was reverted",
             Self::NoLongerARule => "an earlier version took it for a rule, and this one does not",
             Self::NotTheUsersWords => "you did not type these words in this session",
@@ -119,7 +119,7 @@ impl Reason {
     }
 }
 
-/// Where statements hold: in the project of this id, or with [`GLOBAL`] in all.
+/// The hash by which statements and tombstones name a project, [`GLOBAL`] or a session.
 pub fn scope(project: &str) -> Id {
     Id::of([project])
 }

@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::frame::Id;
 
+pub const KEPT_DAYS: i64 = 30;
 /// How much a file may grow past its last line that is `carried`.
 const CARRY_BYTES: u64 = 32 << 10;
 
@@ -217,6 +218,15 @@ pub fn history(home: &Home, project: &str, since: i64) -> Result<Vec<Injection>>
     injections.retain(|injection| injection.at >= since);
     injections.sort_by_key(|injection| injection.at);
     Ok(injections)
+}
+
+/// Lets a session's record follow its frames to another project, unless it has one there.
+pub(crate) fn refile(home: &Home, session: &str, from: &str, to: &str) -> Result<()> {
+    let new = home.shown(to, session);
+    if files::length(&new) == 0 {
+        files::found(fs_err::rename(home.shown(from, session), new))?;
+    }
+    Ok(())
 }
 
 /// Drops the words that matched in frames that are gone.

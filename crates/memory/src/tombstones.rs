@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::frame::{Frame, Id, Kind};
 use crate::language::sentences;
+use crate::rule::scope;
 
 /// One `forget`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -46,10 +47,6 @@ impl Tombstone {
         let reaches_as_far = self.reach == Reach::Everyone || self.reach == other.reach;
         self.at == other.at && self.ids == other.ids && reaches_as_far
     }
-}
-
-pub fn scope(session_or_project: &str) -> Id {
-    Id::of([session_or_project])
 }
 
 /// Oldest first.

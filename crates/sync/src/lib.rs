@@ -21,7 +21,6 @@ use base::{files, text};
 use capture::pauses::Pauses;
 use capture::project;
 use memory::frame::Id;
-use memory::tombstones;
 use serde::Serialize;
 
 use git::Git;
@@ -90,7 +89,7 @@ impl<'a> Link<'a> {
         let is_it = |shared: &String| {
             [shared, &project::canonical(shared)]
                 .iter()
-                .any(|id| tombstones::scope(id) == project)
+                .any(|id| memory::rule::scope(id) == project)
         };
         self.remote.project.as_ref().is_none_or(is_it)
     }

@@ -13,7 +13,7 @@ use base::time;
 use codex::rollout::Header;
 use serde::{Deserialize, Serialize};
 
-pub use remote::{canonical, is_portable};
+pub use remote::{canonical, id as id_of_remote, is_portable};
 pub use repository::Birth;
 use repository::Repository;
 

@@ -53,6 +53,11 @@ impl Forget {
             !ingest::repair::is_unfinished(home)?,
             "the store is not whole; run `hooks-codex repair` first"
         );
+        if self.yes {
+            self.ids
+                .iter()
+                .try_for_each(|id| here.store.check_start_is_sure(id))?;
+        }
         let target = match (self.session, self.matching) {
             (Some(session), _) => {
                 Target::Session(here.store.whole_id(&session, &[Named::Session], None)?)

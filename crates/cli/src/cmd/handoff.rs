@@ -87,11 +87,17 @@ impl Handoff {
         }
         let typed = self.query.join(" ");
         let index_of = |id: &str| sessions.iter().position(|session| session.id == id);
-        let named = here
+        let is_like_an_id = typed.len() >= 8
+            && typed
+                .bytes()
+                .all(|byte| byte.is_ascii_hexdigit() || byte == b'-');
+        match here
             .store
-            .whole_id(&typed, &[Named::Session], Some(&project.id));
-        if let Some(index) = named.ok().and_then(|id| index_of(&id)) {
-            return Ok(Some(index));
+            .whole_id(&typed, &[Named::Session], Some(&project.id))
+        {
+            Ok(id) if index_of(&id).is_some() => return Ok(index_of(&id)),
+            Err(ambiguous) if is_like_an_id => return Err(ambiguous),
+            _ => {}
         }
         let projects = std::slice::from_ref(project);
         let (query, _) = search::query(home, &here.store, projects, &typed)?;

@@ -5,7 +5,7 @@ use anyhow::{Result, bail, ensure};
 use base::home::{self, Home};
 use base::settings::Settings;
 use base::text::count;
-use capture::project::Project;
+use capture::project::{self, Project};
 use indicatif::DecimalBytes;
 use memory::frame::{GLOBAL, is_saved_session};
 use memory::store::{ProjectRow, Store};
@@ -34,7 +34,7 @@ enum Action {
     /// Move all memory of another project into the project of the current folder
     #[command(after_help = "Examples:\n  hooks-codex projects merge example.com/acme/old-name")]
     Merge {
-        /// Its id as `projects` lists it, the start or end of that, or its folder
+        /// Its id as `projects` lists it, the start or end of that, its folder or its remote
         old: String,
         /// Do not ask
         #[arg(long, short)]
@@ -153,13 +153,21 @@ fn merge(home: &Home, here: Here, out: &mut Out, given: &str, is_confirmed: bool
     ingest::with_writer(home, |writer| {
         ingest::merge(writer, &old.project, &project.id)
     })?;
-    out.say(format_args!("Merged {}.", count(old.frames, "frame")))
+    out.say(format_args!(
+        "Merged {}. New work in a clone of {} would start a memory of its own.",
+        count(old.frames, "frame"),
+        old.project
+    ))
 }
 
 fn find(here: &Here, given: &str) -> Result<ProjectRow> {
     let all = projects(&here.store)?;
     let folder = Path::new(given);
-    let of_folder = folder.is_dir().then(|| Project::of(folder).id);
+    let of_folder = if folder.is_dir() {
+        Some(Project::of(folder).id)
+    } else {
+        project::id_of_remote(given, folder)
+    };
     let with_id = |id: &str| all.iter().find(|project| project.id == id);
     // A folder within this project is more likely meant as a name.
     let of_other_folder = of_folder.filter(|id| *id != here.project.id);

@@ -11,7 +11,7 @@ use memory::store::Named;
 
 use crate::here::{self, Here};
 use crate::listing;
-use crate::out::Out;
+use crate::out::{self, Out};
 
 const NO_RULES: &str = "No rules yet. Tell Codex what you prefer, or run `hooks-codex remember` or `hooks-codex learn`.";
 
@@ -122,13 +122,27 @@ fn amend(home: &Home, out: &mut Out, id: &str, stands: bool) -> Result<()> {
     } else {
         "This is retired:"
     })?;
-    out.quote(&rule.text)
+    out.quote(&rule.text)?;
+    if !stands {
+        remark_on_agents_md(&rule.text)?;
+    }
+    Ok(())
+}
+
+fn remark_on_agents_md(retired: &str) -> Result<()> {
+    if here::agents_md(&here::project()?)?.holds(retired) {
+        out::warn(
+            "the old words still stand in AGENTS.md, where Codex reads them; remove them there too",
+        );
+    }
+    Ok(())
 }
 
 fn revise(home: &Home, out: &mut Out, id: &str, revision: Revision) -> Result<()> {
     let id = id_to_change(home, id)?;
     let (project, cwd) = (here::project()?, std::env::current_dir()?);
-    let new = ingest::with_writer(home, |writer| {
+    let is_edit = matches!(revision, Revision::Text(_));
+    let (old, new) = ingest::with_writer(home, |writer| {
         saving::revise(writer, &project, &cwd, id, revision)
     })?;
     out.heading(
@@ -140,6 +154,9 @@ fn revise(home: &Home, out: &mut Out, id: &str, revision: Revision) -> Result<()
         },
     )?;
     out.quote(&new.text)?;
+    if is_edit {
+        remark_on_agents_md(&old.text)?;
+    }
     out.say(format_args!(
         "It takes the place of {id}, which is retired."
     ))
@@ -150,6 +167,15 @@ fn export(home: &Home, out: &mut Out) -> Result<()> {
     let mut rules = rules::standing(&here.store, &here.project, usize::MAX)?;
     if rules.is_empty() {
         return here.remark_on_nothing(NO_RULES);
+    }
+    // So that adding the output to AGENTS.md a second time adds nothing twice.
+    let (agents_md, all) = (here::agents_md(&here.project)?, rules.len());
+    rules.retain(|rule| !agents_md.holds(&rule.text));
+    if rules.len() < all {
+        out::remark(&format!(
+            "Left out {} that AGENTS.md already has.",
+            text::count(all - rules.len(), "rule")
+        ));
     }
     // Of two rules that conflict the later holds, so each group keeps the order of time.
     rules.sort_by_key(|rule| (rule.is_global(), rule.about.folder.clone(), rule.at));

@@ -10,7 +10,7 @@ use memory::language::dates;
 use memory::recall::find::search::{self, Filter};
 
 use crate::here::Here;
-use crate::out::{self, Out, Style};
+use crate::out::{self, Out, RETIRED, Style};
 
 const PASSAGE_BYTES: usize = 280;
 
@@ -50,10 +50,9 @@ pub struct Search {
 }
 
 pub fn period(text: &str) -> Result<Range<i64>> {
-    let whole = dates::extract(text, base::time::now()).filter(|(_, rest)| rest.is_empty());
-    Ok(whole
-        .context("write a date as 2026-11-04, \"4 November 2026\", \"yesterday\" or \"last week\"")?
-        .0)
+    dates::parse(text, base::time::now()).context(
+        "write a date as 2026-11-04, \"4 November 2026\", monday, \"last week\" or \"2 hours ago\"",
+    )
 }
 
 fn kind() -> impl TypedValueParser<Value = Kind> {
@@ -102,6 +101,9 @@ impl Search {
         for hit in hits {
             let whereabouts = hit.frame.whereabouts();
             let mut remarks = vec![whereabouts.as_str()];
+            if here.store.holds_retired(&hit.frame)? {
+                remarks.push(RETIRED);
+            }
             if self.all_projects {
                 remarks.push(hit.frame.project.as_str());
             }

@@ -78,7 +78,7 @@ fn turn_on(home: &Home, from: Option<&Path>, out: &mut Out) -> Result<()> {
     // Taken first, since a detached process would do the work unseen and on one core.
     let _lock = embedder_lock(home)?;
     ingest::with_writer(home, |_| Ok(()))?;
-    if model::open_checked(home).is_err() {
+    if from.is_some() || model::open_checked(home).is_err() {
         install(home, from)?;
     }
     let progress = Progress::of_frames(embedding::backlog(&Store::read(home, READ_WAIT)?)?)?;

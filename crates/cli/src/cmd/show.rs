@@ -1,10 +1,10 @@
 use anyhow::{Result, ensure};
 use base::home::Home;
-use memory::frame::Frame;
+use memory::frame::{Frame, is_saved_session};
 use memory::store::Named;
 
 use crate::here::Here;
-use crate::out::Out;
+use crate::out::{Out, RETIRED};
 
 /// Print a frame (one prompt, reply, command or edit) or a whole session
 #[derive(clap::Args)]
@@ -40,6 +40,9 @@ impl Show {
             _ if self.json => {
                 return out.json(&frames.iter().map(Frame::with_summary).collect::<Vec<_>>());
             }
+            [first, ..] if is_saved_session(&first.session) => {
+                out.say(format_args!("Saved in {}", first.project))?
+            }
             _ => out.say(format_args!(
                 "Session {} of {}",
                 frames[0].session, frames[0].project
@@ -47,7 +50,8 @@ impl Show {
         }
         for frame in frames {
             let exit = frame.details.exit_code.map(|code| format!("exit {code}"));
-            out.heading(&frame, &exit.unwrap_or_default())?;
+            let retired = store.holds_retired(&frame)?.then(|| RETIRED.to_owned());
+            out.heading(&frame, &exit.or(retired).unwrap_or_default())?;
             out.quote(&frame.text)?;
         }
         Ok(())

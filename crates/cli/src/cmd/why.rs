@@ -4,7 +4,7 @@ use base::text::count;
 use base::time::DAY;
 use capture::health;
 use memory::frame::{Frame, Kind};
-use memory::shown::{self, Injection, Told};
+use memory::shown::{self, Injection, KEPT_DAYS, Told};
 use memory::store::Named;
 use memory::time;
 
@@ -12,8 +12,6 @@ use crate::here::Here;
 use crate::out::{Out, Style};
 use crate::told::{self, Texts};
 
-/// As long as the records are kept.
-const KEPT_DAYS: i64 = 30;
 /// A prompt is recorded by Codex within this many milliseconds of its hook.
 const PROMPT_DISTANCE: i64 = 10_000;
 

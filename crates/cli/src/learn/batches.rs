@@ -12,6 +12,7 @@ use memory::time;
 
 use super::model::INSTRUCTIONS;
 use crate::here::Here;
+use crate::told::BYTES_A_TOKEN;
 
 const BATCH_BYTES: usize = 40_000;
 /// The middle of a longer prompt is nearly always a paste.
@@ -21,7 +22,6 @@ const RULES_BYTES: usize = 4_000;
 const REPEATED_IN: usize = 3;
 /// What Codex adds to each request, and a rule of thumb for English text.
 const OVERHEAD_TOKENS: usize = 800;
-const BYTES_A_TOKEN: usize = 4;
 
 pub struct Batch {
     pub prompts: Vec<Frame>,

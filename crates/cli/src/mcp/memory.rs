@@ -19,6 +19,7 @@ use serde_json::json;
 
 use super::{Call, tool};
 use crate::here::Here;
+use crate::out::RETIRED;
 
 const HITS: usize = 8;
 const PASSAGE_BYTES: usize = 500;
@@ -65,20 +66,18 @@ fn answer(home: &Home, call: &Call) -> Result<String> {
             let projects = here.scope(false)?;
             let (query, _) = search::query(home, &here.store, &projects, call.text("query")?)?;
             let hits = search::search(&here.store, &projects, &query, &Filter::default(), HITS)?;
-            let lines = hits.iter().map(|hit| {
-                let label = format!("{} {}", label(&hit.frame), hit.frame.whereabouts());
-                (&hit.frame, label, hit.passage(&query, PASSAGE_BYTES))
-            });
+            let mut lines = Vec::new();
+            for hit in &hits {
+                let label = format!("{} {}", label(&here, &hit.frame)?, hit.frame.whereabouts());
+                lines.push((&hit.frame, label, hit.passage(&query, PASSAGE_BYTES)));
+            }
             Ok(quoted(lines, PASSAGE_BYTES))
         }
         "show" => {
             let frames = own_frames(&here, &whole_id(&here, call)?)?;
-            Ok(quoted(
-                frames
-                    .iter()
-                    .map(|frame| (frame, label(frame), frame.text.clone())),
-                (SHOW_BYTES / frames.len()).max(200),
-            ))
+            let line = |frame| Ok((frame, label(&here, frame)?, frame.text.clone()));
+            let lines = frames.iter().map(line).collect::<Result<_>>()?;
+            Ok(quoted(lines, (SHOW_BYTES / frames.len()).max(200)))
         }
         "remember" => remember(home, here, call),
         "forget" => {
@@ -87,6 +86,7 @@ fn answer(home: &Home, call: &Call) -> Result<String> {
                 allowed,
                 "allow_destructive_actions is \"never\" in the user's settings; the user can run `hooks-codex forget`"
             );
+            here.store.check_start_is_sure(call.text("id")?)?;
             let id = whole_id(&here, call)?;
             ensure!(
                 own_frames(&here, &id)?
@@ -182,12 +182,16 @@ fn own_frames(here: &Here, id: &str) -> Result<Vec<Frame>> {
     Ok(frames)
 }
 
-fn label(frame: &Frame) -> String {
-    format!("{} {}", frame.label(), frame.id)
+fn label(here: &Here, frame: &Frame) -> Result<String> {
+    let mut label = format!("{} {}", frame.label(), frame.id);
+    if here.store.holds_retired(frame)? {
+        label += &format!(", {RETIRED}");
+    }
+    Ok(label)
 }
 
 /// The same block that the hooks inject, so it reads as data and is not captured again.
-fn quoted<'a>(frames: impl Iterator<Item = (&'a Frame, String, String)>, bytes: usize) -> String {
+fn quoted(frames: Vec<(&Frame, String, String)>, bytes: usize) -> String {
     let mut context = Context::new(SHOW_BYTES + 1_000);
     for (frame, label, text) in frames {
         context.quoted.add(

@@ -123,7 +123,7 @@ function sessionActions({ session, origin }) {
  */
 export function fill(card, { outline, frames, told }) {
   if (card.children.length > 1) return;
-  card.append(element("div", "meta", sessionActions(outline)), toldPanel(told));
+  card.append(element("div", "meta", about(when(outline.ended), outline.branch), sessionActions(outline)), toldPanel(told));
   for (const row of frames) card.append(frameCard(row));
 }
 

@@ -29,8 +29,8 @@ export function folded(text) {
  */
 function formsOf(typed, words) {
   const groups = Object.entries(words.forms);
-  const stored = groups.find(([, forms]) => forms.includes(typed));
-  if (stored) return stored[1];
+  const stored = groups.find(([, forms]) => forms.includes(typed) || forms.includes(typed.replace(/s$/, "")));
+  if (stored) return [typed, ...stored[1]];
   const american = typed.replace(/(?<=.{5})is(?=e|ing|ation)/, "iz");
   const hasStem = (/** @type {string} */ stem) => {
     const root = stem.length > 3 ? stem.replace(/[ie]$/, "") : stem;
@@ -38,6 +38,15 @@ function formsOf(typed, words) {
     return root.length >= 3 && american.startsWith(root) && ENDING.test(rest);
   };
   return [typed, ...groups.filter(([stem]) => hasStem(stem)).flatMap(([, forms]) => forms)];
+}
+
+/**
+ * Chinese and Japanese have no spaces, so a run of their characters is searched as its pairs.
+ * @param {string} word
+ */
+function withoutRuns(word) {
+  if (word.length < 3 || !/^[\u3040-\u9fff]+$/.test(word)) return [word];
+  return Array.from(word.slice(1), (_, index) => word.slice(index, index + 2));
 }
 
 /** @param {string[]} forms */
@@ -57,7 +66,7 @@ function pattern(forms) {
  */
 export function parseSearch(typed, words) {
   const text = folded(typed);
-  const all = [...new Set(text.match(/[\p{L}\p{N}\p{M}]+/gu))];
+  const all = [...new Set((text.match(/[\p{L}\p{N}\p{M}]+/gu) ?? []).flatMap(withoutRuns))];
   const telling = all.filter((word) => !words.stop.includes(word));
   const quoted = [...text.matchAll(/["“]([^"”]+)["”]/g)].map((match) => match[1].trim());
   return {

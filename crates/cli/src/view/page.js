@@ -6,7 +6,7 @@ import { bestMatches, folded, mark, parseSearch, placesIn } from "./matching.js"
 /**
  * @typedef {import("./cards.js").Session} Session
  * @typedef {import("./matching.js").Search} Search
- * @typedef {{kind: string, at: number, branch: ?string, origin: string, text: string, folded: string,
+ * @typedef {{id: string, sessionId: string, kind: string, at: number, branch: ?string, origin: string, text: string, folded: string,
  *   reveal: () => HTMLElement}} Entry A frame, rule or note that a search can find.
  */
 
@@ -14,6 +14,7 @@ const SESSIONS_A_STEP = 50;
 const HITS_A_STEP = 20;
 const EXCERPT_LEAD = 80;
 const EXCERPT_LENGTH = 260;
+const SHORTEST_ID = 6;
 const TOAST_MS = 3000;
 /** Time enough to copy a command by hand. */
 const SELECTED_TOAST_MS = 15000;
@@ -93,11 +94,13 @@ function allEntries() {
   const ofFrames = sessions.flatMap((session) =>
     session.frames.map((row) => {
       const [id, kind, at, branch, origin] = row;
-      return { kind, at, branch, origin, text: textOf(row), reveal: () => revealFrame(session, id) };
+      return { id, sessionId: session.outline.session, kind, at, branch, origin, text: textOf(row), reveal: () => revealFrame(session, id) };
     }),
   );
   const statements = /** @type {HTMLElement[]} */ (Array.from(document.querySelectorAll(".statement")));
   const ofStatements = statements.map((card) => ({
+    id: card.dataset.id ?? "",
+    sessionId: "",
     kind: card.dataset.kind ?? "",
     at: Number(card.dataset.at),
     branch: null,
@@ -151,9 +154,20 @@ function showMoreHits() {
   return added[0];
 }
 
+/**
+ * By the start of an id, by words or, if the search has none, by its signs.
+ * @param {Entry[]} passing
+ */
+function matchesAmong(passing) {
+  const [typed] = search.phrases;
+  const named = passing.filter(({ id, sessionId }) => id.startsWith(typed) || sessionId.startsWith(typed));
+  if (typed.length >= SHORTEST_ID && named.length > 0) return { found: named, most: search.words.length };
+  if (search.words.length > 0) return bestMatches(passing, search);
+  return { found: passing.filter((entry) => entry.folded.includes(typed)), most: 0 };
+}
+
 function listHits() {
   search = parseSearch(fieldValue("search"), words);
-  const hasWords = search.words.length > 0;
   byId("hits").replaceChildren();
   document.getElementById("back")?.remove();
   byId("results").hidden = !fieldValue("search").trim() && !fieldValue("kind");
@@ -161,8 +175,7 @@ function listHits() {
   entries ??= allEntries();
   const passes = frameFilter();
   const passing = entries.filter(({ kind, at, branch }) => passes(kind, at, branch));
-  const literal = passing.filter((entry) => entry.folded.includes(search.phrases[0]));
-  const { found, most } = hasWords ? bestMatches(passing, search) : { found: literal, most: 0 };
+  const { found, most } = matchesAmong(passing);
   const partly = found.length > 0 && most < search.words.length ? `, with ${most} of the ${search.words.length} words` : "";
   byId("found").textContent = `${found.length} ${found.length === 1 ? "match" : "matches"}${partly}`;
   waitingHits = found;

@@ -71,11 +71,15 @@ fn card(row: &Statement, origin: &str) -> Markup {
     }));
     let change = if row.stands() { "retire" } else { "restore" };
     html! {
-        article.frame.statement tabindex="-1" data-kind=(kind) data-at=(row.at) {
+        article.frame.statement tabindex="-1" data-kind=(kind) data-at=(row.at) data-id=(row.id) {
             p.body { (row.text) }
             div.meta {
                 span.about { (about.join(" · ")) }
+                span.id { (row.id) }
                 span.actions {
+                    @if row.stands() {
+                        button data-copy={ "hooks-codex rules edit " (row.id) " " } { "Copy edit" }
+                    }
                     button data-copy={ "hooks-codex rules " (change) " " (row.id) } { "Copy " (change) }
                     button data-copy={ "hooks-codex forget " (row.id) } { "Copy forget" }
                 }

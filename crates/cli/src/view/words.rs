@@ -1,5 +1,5 @@
 //! The page's words, grouped by the stems that `search` gives them. With these, the page's script
-//! matches the other forms of a word without a stemmer of its own.
+//! matches the other forms of a word, and need only know some common endings.
 
 use std::collections::BTreeMap;
 

@@ -88,7 +88,7 @@ pub fn by_id(beside: &Path, id: &str) -> Option<PathBuf> {
 }
 
 /// The thread that goes on in this file after a revert. Its name ends in `<thread>_<new id>`.
-pub fn reverted_thread(name: &str) -> Option<&str> {
+fn reverted_thread(name: &str) -> Option<&str> {
     let (head, rest) = name.rsplit_once('_')?;
     let new_id = rest.split(".jsonl").next()?;
     let thread = head.get(head.len().checked_sub(UUID_BYTES)?..)?;

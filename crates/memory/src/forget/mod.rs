@@ -15,10 +15,11 @@ use foldhash::HashSet;
 pub use plan::{Plan, Target};
 
 use crate::frame::{Frame, Id, Kind, Source};
+use crate::rule::scope;
 use crate::shown;
 use crate::store::Stored;
 use crate::store::key::FrameKey;
-use crate::tombstones::{self, Tombstone, scope};
+use crate::tombstones::{self, Tombstone};
 use crate::writer::{COMMAND_WAIT, Writer, filters, journal, observers};
 
 /// The plan was made from an earlier snapshot, so only its ids and texts are trusted.
@@ -176,13 +177,15 @@ pub(crate) fn scrub_store(writer: &mut Writer) -> Result<bool> {
         return Ok(true);
     }
     files::remove(&writer.home.path(Entry::Log))?;
-    for page in writer.home.pages()? {
-        files::remove(&page)?;
-    }
     // They are few and soon made again, which is simpler than finding those of the removed rules.
     writer.store.clear_rule_vectors()?;
     writer.commit()?;
-    if !writer.store.drop_dead_bytes(COMMAND_WAIT)? {
+    let is_scrubbed = writer.store.drop_dead_bytes(COMMAND_WAIT)?;
+    // Only now, since a `view` that was reading has written its page by this time.
+    for page in writer.home.pages()? {
+        files::remove(&page)?;
+    }
+    if !is_scrubbed {
         return Ok(false);
     }
     writer.store.update_upkeep(|upkeep| {

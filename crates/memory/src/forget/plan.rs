@@ -10,10 +10,10 @@ use crate::frame::{Frame, GLOBAL, Id, Kind};
 use crate::language::memory_lines::{self, MemoryLine};
 use crate::language::stance::Stance;
 use crate::language::{quote, sentences};
-use crate::rule::{self, Sort, Statement};
+use crate::rule::{Sort, Statement, scope};
 use crate::store::Store;
 use crate::store::key::FrameKey;
-use crate::tombstones::{Tombstones, scope};
+use crate::tombstones::Tombstones;
 use crate::writer::filters;
 
 pub enum Target {
@@ -145,6 +145,7 @@ impl Plan {
     }
 
     /// A rule takes along its restatements in the same words, or one of them would take its place.
+    /// It also takes what it left behind when it was moved.
     fn add_id(&mut self, home: &Home, store: &Store, id: Id) -> Result<()> {
         let Some(named) = store.statement(id)? else {
             match store.find(id)? {
@@ -160,7 +161,8 @@ impl Plan {
                 && other.about.folder == named.about.folder
                 && Stance::of(&other.text) == stance
         };
-        for statement in store.statements(named.scope)?.into_iter().filter(is_same) {
+        let restatements = store.statements(named.scope)?.into_iter().filter(is_same);
+        for statement in restatements.chain(store.left_by_moving(&named)?) {
             let holders = [Some(statement.about.frame), statement.about.named_in];
             let mut is_cut = false;
             for holder in holders.into_iter().flatten() {
@@ -191,7 +193,7 @@ impl Plan {
             .collect();
         projects.insert(GLOBAL.to_owned());
         for project in &projects {
-            let statements = store.statements(rule::scope(project))?.into_iter();
+            let statements = store.statements(scope(project))?.into_iter();
             let of_frames: Vec<_> = statements
                 .filter(|row| quoted.contains(&row.about.frame))
                 .collect();

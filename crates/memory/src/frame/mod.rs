@@ -109,8 +109,16 @@ impl Frame {
     /// Whether no rollout could bring it back.
     pub fn exists_nowhere_else(&self) -> bool {
         let was_saved =
-            matches!(self.kind, Kind::Rule | Kind::Amendment) || self.session == MODEL_SESSION;
+            matches!(self.kind, Kind::Rule | Kind::Amendment) || is_saved_session(&self.session);
         (was_saved || self.details.trimmed) && self.details.author.is_none()
+    }
+
+    pub(crate) fn source_when_restored(&self) -> Source {
+        if self.details.machine.is_some() {
+            Source::Sync
+        } else {
+            Source::Import
+        }
     }
 
     /// Puts `change` through all the text that it holds.

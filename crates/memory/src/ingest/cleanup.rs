@@ -39,9 +39,7 @@ pub fn tidy(writer: &mut Writer, project: &str) -> Result<()> {
             // A repeated command is part of the story of a failure, and a repeated rule has its date.
             let is_talk = matches!(frame.kind, Kind::Prompt | Kind::Reply);
             let is_repeated = !later.insert((frame.kind, frame.text.clone()));
-            let is_chatter = prompt::is_chatter(&frame.text)
-                && !frame.text.contains(|c: char| c.is_ascii_digit());
-            if is_talk && frame.at < old && (is_repeated || is_chatter) {
+            if is_talk && frame.at < old && (is_repeated || prompt::says_nothing(&frame.text)) {
                 writer.remove(stored)?;
             }
         }
@@ -50,7 +48,7 @@ pub fn tidy(writer: &mut Writer, project: &str) -> Result<()> {
 }
 
 pub fn remove_old_files(home: &Home) -> Result<()> {
-    let old = time::now() - OLD;
+    let old = time::now() - crate::shown::KEPT_DAYS * DAY;
     // Events grow old when their observer was taken out of the settings.
     for entry in [Entry::Shown, Entry::Events] {
         for path in files::ours(&home.path(entry))? {

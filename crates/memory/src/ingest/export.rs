@@ -41,7 +41,7 @@ pub fn markers(home: &Home, project: Option<&str>) -> Result<Vec<Frame>> {
     for tombstone in tombstones::list(home)? {
         let touches = |project| {
             tombstone.projects.is_empty()
-                || tombstone.projects.contains(&tombstones::scope(project))
+                || tombstone.projects.contains(&crate::rule::scope(project))
         };
         if project.is_none_or(touches) {
             lines.push(marker("forget", tombstone.at, json!(tombstone)));
@@ -63,6 +63,8 @@ pub struct Imported {
     pub lines: usize,
     pub frames: usize,
     pub first_bad_line: Option<usize>,
+    /// Whether a frame is stored already, but in another project than the one that it names.
+    pub has_renamed_project: bool,
 }
 
 pub fn import(writer: &mut Writer, path: &Path) -> Result<Imported> {
@@ -96,7 +98,13 @@ pub fn import(writer: &mut Writer, path: &Path) -> Result<Imported> {
             tombstones.extend(field("forget").and_then(|value| Tombstone::deserialize(value).ok()));
             pauses.extend(field("pause").and_then(|value| Stretch::deserialize(value).ok()));
         } else {
-            imported.frames += usize::from(intake.add(writer, frame, Source::Import)?);
+            let (id, project) = (frame.id, frame.project.clone());
+            if intake.add(writer, frame, Source::Import)? {
+                imported.frames += 1;
+            } else if let Some(key) = writer.store.key_of(id)? {
+                imported.has_renamed_project |=
+                    writer.store.project_of(key.session())?.id != project;
+            }
         }
     }
     pauses.retain(|(_, until)| until.is_some());

@@ -23,6 +23,8 @@ use crate::writer::Writer;
 /// How far reading may run ahead of writing. It keeps going while a batch is committed.
 const PARCELS_AHEAD: usize = 128;
 const PIECES_A_PARCEL: usize = 32;
+const IN_OTHER_PROJECT: &str =
+    "frames that another project has already; `hooks-codex projects merge` moves them";
 const NOTHING_NEW: &str = "nothing new to remember";
 
 #[derive(Debug, Default, Serialize)]
@@ -151,6 +153,7 @@ fn take_export(writer: &mut Writer, path: &Path, summary: &mut Summary) -> Resul
             format!("lines that are not frames, the first at line {number}"),
             path,
         ),
+        None if imported.has_renamed_project => summary.skip(IN_OTHER_PROJECT, path),
         None if imported.frames == 0 => summary.skip(NOTHING_NEW, path),
         None => {}
     }

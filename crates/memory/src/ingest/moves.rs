@@ -6,11 +6,11 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use capture::project::{Birth, Project};
 
-use crate::frame::{Frame, Source};
+use crate::frame::Frame;
 use crate::store::key::FrameKey;
 use crate::store::{KnownRepository, Session, Store};
-use crate::time;
 use crate::writer::{Writer, journal};
+use crate::{shown, time};
 
 /// Whether [`follow`] has anything to do.
 pub fn is_due(store: &Store, project: &Project) -> Result<bool> {
@@ -140,6 +140,7 @@ pub fn merge(writer: &mut Writer, from: &str, to: &str) -> Result<()> {
         !would_be_lost,
         "nothing was merged: `forget --project` has ruled out all earlier memory of {to}, so the frames would be lost"
     );
+    writer.merges.record(&writer.home, from, to)?;
     move_frames(writer, from, to, |_, _| true)
 }
 
@@ -158,17 +159,16 @@ pub fn move_frames(
     for session in writer.store.sessions(&project, usize::MAX)?.iter().rev() {
         let mut frames = writer.store.timeline(&project, session.key)?;
         frames.retain(|(_, frame)| is_chosen(session, frame));
+        if !frames.is_empty() {
+            shown::refile(&writer.home, &session.id, from, to)?;
+        }
         frames.iter().try_for_each(|stored| writer.remove(stored))?;
         // Fixes are derived again in the new place.
         for (_, frame) in frames
             .into_iter()
             .filter(|(_, frame)| frame.details.fix.is_none())
         {
-            let source = if frame.details.machine.is_some() {
-                Source::Sync
-            } else {
-                Source::Import
-            };
+            let source = frame.source_when_restored();
             moved.insert(frame.id);
             writer.restore(
                 Frame {

@@ -74,15 +74,19 @@ pub enum Revision<'a> {
     MakeGlobal,
 }
 
-/// Retires a rule or a note and saves its new form, both or neither. Returns the new one's frame.
+/// Retires a rule or a note and saves its new form, both or neither. Returns the old one and the new one's frame.
 pub fn revise(
     writer: &mut Writer,
     project: &Project,
     cwd: &Path,
     id: Id,
     revision: Revision,
-) -> Result<Frame> {
+) -> Result<(Statement, Frame)> {
     let (old, old_project) = named(writer, id)?;
+    ensure!(
+        old.stands(),
+        "{id} is retired or was replaced; `hooks-codex rules` lists those that stand"
+    );
     let (scope, text) = match revision {
         Revision::Text(text) => (old_project.as_str(), text),
         Revision::MoveHere => (project.id.as_str(), old.text.as_str()),
@@ -118,9 +122,16 @@ pub fn revise(
     } else {
         frame.details.folder = old.about.folder.clone();
     }
-    add(writer, amendment(fresh_id(), &old_project, &old, false, at))?;
-    let id = save(writer, frame)?;
-    Ok(writer.store.find(id)?.context("it was not stored")?.1)
+    let id = frame.id;
+    // The new words come first, since an extension may refuse them. It has seen the old ones.
+    add(writer, frame)?;
+    writer.restore(
+        amendment(fresh_id(), &old_project, &old, false, at),
+        Source::Live,
+    )?;
+    writer.commit()?;
+    let (_, new) = writer.store.find(id)?.context("it was not stored")?;
+    Ok((old, new))
 }
 
 /// A rule or a note, and the id of its project or [`GLOBAL`].

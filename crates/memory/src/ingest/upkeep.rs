@@ -14,7 +14,6 @@ use codex::rollout::locate;
 use super::{cleanup, import, inbox, rebuild, set_aside, upgrade};
 use crate::derive::VERSION;
 use crate::forget;
-use crate::frame::Source;
 use crate::store::Store;
 use crate::writer::{self, Writer, filters, journal};
 
@@ -94,11 +93,7 @@ fn restore_journal(writer: &mut Writer) -> Result<()> {
         return Ok(());
     }
     for frame in journal::read(&writer.home)? {
-        let source = if frame.details.machine.is_some() {
-            Source::Sync
-        } else {
-            Source::Import
-        };
+        let source = frame.source_when_restored();
         writer.restore(frame, source)?;
     }
     writer.mark_journalled();

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use base::files;
-use base::home::Home;
+use base::home::{Entry, Home};
 use base::settings::Settings;
 use capture::health;
 use capture::inbox::{self, Record};
@@ -67,7 +67,12 @@ pub fn with_writer<T>(home: &Home, work: impl FnOnce(&mut Writer) -> Result<T>) 
 
 /// Writes what is derived and concerns nobody else, so no ingest follows unless a hook needs one.
 pub(crate) fn write_derived(home: &Home, work: impl FnOnce(&Store) -> Result<()>) -> Result<()> {
-    let mut writer = upkeep::open(home, lock(home, LOCKED_WAIT)?, LOCKED_WAIT)?;
+    let lock = lock(home, LOCKED_WAIT)?;
+    // A purge in the meantime must not be followed by a new store.
+    if !home.path(Entry::Store).exists() {
+        return Ok(());
+    }
+    let mut writer = upkeep::open(home, lock, LOCKED_WAIT)?;
     work(&writer.store)?;
     writer.commit()?;
     drop(writer);

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use jiff::ToSpan;
-use jiff::civil::Date;
+use jiff::civil::{Date, DateTime, Time};
+use jiff::{SignedDuration, Timestamp, ToSpan};
 
 use crate::time;
 
@@ -31,6 +31,57 @@ pub fn extract(query: &str, now: i64) -> Option<(Range<i64>, String)> {
         let rest = [&chunks[..at], &chunks[at + used..]].concat().join(" ");
         Some((time::start_of(days.start)?..time::start_of(days.end)?, rest))
     })
+}
+
+/// A text that is nothing but a date. It may be shorter than in a query, where "may" or "2 weeks" is no date.
+pub fn parse(text: &str, now: i64) -> Option<Range<i64>> {
+    let text = text.trim().to_ascii_lowercase();
+    let today = time::local(now).date();
+    let is_today = position(WEEKDAYS, &text) == Some(today.weekday().to_monday_zero_offset());
+    let wordings = if is_today {
+        vec!["today".to_owned()]
+    } else {
+        vec![
+            text.clone(),
+            format!("on {text}"),
+            format!("in {text}"),
+            format!("past {text}"),
+        ]
+    };
+    let whole = |wording: &String| extract(wording, now).filter(|(_, rest)| rest.is_empty());
+    let in_words = wordings.iter().find_map(whole).map(|(period, _)| period);
+    in_words
+        .or_else(|| in_digits(&text))
+        .or_else(|| moment(&text, now).map(|at| at..at))
+}
+
+/// "2026-12" or "2027-1-2".
+fn in_digits(text: &str) -> Option<Range<i64>> {
+    let (start, length) = match text.matches('-').count() {
+        1 => (
+            Date::strptime("%Y-%m-%d", format!("{text}-1")).ok()?,
+            1.month(),
+        ),
+        _ => (Date::strptime("%Y-%m-%d", text).ok()?, 1.day()),
+    };
+    let end = start
+        .checked_add(length)
+        .ok()
+        .filter(|_| start.year() >= 1970)?;
+    Some(time::start_of(start)?..time::start_of(end)?)
+}
+
+/// "2 hours ago", or a date with a time of day.
+fn moment(text: &str, now: i64) -> Option<i64> {
+    if let Ok(duration) = text.parse::<SignedDuration>() {
+        return now.checked_sub(duration.abs().as_millis().try_into().ok()?);
+    }
+    if let Ok(exact) = text.parse::<Timestamp>() {
+        return Some(exact.as_millisecond());
+    }
+    let local: DateTime = text.parse().ok()?;
+    let since_midnight = local.time().duration_since(Time::midnight());
+    Some(time::start_of(local.date())? + since_midnight.as_millis() as i64)
 }
 
 fn position(list: &str, word: &str) -> Option<i8> {
@@ -135,6 +186,29 @@ fn absolute(words: &[&str], today: impl Fn() -> Date) -> Option<(usize, Range<Da
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn an_option_takes_a_date_in_short_forms() {
+        // A Wednesday.
+        let now = time::start_of(jiff::civil::date(2027, 1, 6)).unwrap() + 12 * base::time::HOUR;
+        let start = |text| parse(text, now).map(|period| time::date_and_time(period.start));
+        for (text, expected) in [
+            ("Monday", "2027-01-04 00:00"),
+            ("wednesday", "2027-01-06 00:00"),
+            ("december", "2026-12-01 00:00"),
+            ("2026-12", "2026-12-01 00:00"),
+            ("2027-1-2", "2027-01-02 00:00"),
+            ("1 week", "2026-12-30 00:00"),
+            ("2 hours ago", "2027-01-06 10:00"),
+            ("2027-01-04T10:00", "2027-01-04 10:00"),
+        ] {
+            assert_eq!(start(text).as_deref(), Some(expected), "{text}");
+        }
+        assert_eq!(
+            [start("01/02/2027"), start("1-2"), start("soon")],
+            [None, None, None]
+        );
+    }
 
     #[test]
     fn periods_are_read_and_taken_out_of_the_query() {

@@ -72,7 +72,7 @@ impl Sentence {
         )
     }
 
-    pub fn decides(&self) -> bool {
+    fn decides(&self) -> bool {
         self.states(&DECISIONS)
     }
 
@@ -85,8 +85,8 @@ impl Sentence {
     }
 
     fn is_filler(&self) -> bool {
-        let is_exclamation = EXCLAMATIONS.contains(&self.said.as_str())
-            || prompt::is_chatter(&self.text) && !self.text.contains(|c: char| c.is_ascii_digit());
+        let is_exclamation =
+            EXCLAMATIONS.contains(&self.said.as_str()) || prompt::says_nothing(&self.text);
         let only_introduces =
             self.text.ends_with([':', '：']) && self.text.len() < 60 && !self.explains();
         let is_only_a_path =
@@ -172,7 +172,7 @@ pub fn plain(text: &str) -> String {
 }
 
 pub fn worth(reply: &str) -> Worth {
-    if prompt::is_chatter(reply) && !reply.contains(|c: char| c.is_ascii_digit()) {
+    if prompt::says_nothing(reply) {
         return Worth::Nothing;
     }
     let of_sentence = |sentence: Sentence| {

@@ -75,8 +75,20 @@ pub fn is_chatter(text: &str) -> bool {
 }
 
 /// A short order or report that only moves finished work about in git, such as "commit this".
+/// It may name one thing, but "push notifications fail" is about something else.
 pub fn is_chore(text: &str) -> bool {
-    text.len() <= CHORE_BYTES && CHORES.strip(CHATTER.strip_all(&spoken(text))).is_some()
+    if text.len() > CHORE_BYTES || sentences::is_question(text) {
+        return false;
+    }
+    let is_name = |word: &&str| !CHORES.occur_in(word) && !words!("chore-objects").has(word);
+    let said = spoken(text);
+    let rest = CHORES.strip(CHATTER.strip_all(&said));
+    rest.is_some_and(|rest| rest.split_whitespace().filter(is_name).count() <= 1)
+}
+
+/// Chatter, unless it has a number: "4100" can be the whole answer.
+pub fn says_nothing(text: &str) -> bool {
+    is_chatter(text) && !text.contains(|c: char| c.is_ascii_digit())
 }
 
 pub fn names_a_chore(text: &str) -> bool {

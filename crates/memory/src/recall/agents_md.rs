@@ -7,13 +7,17 @@ use base::{files, home};
 use capture::project::Project;
 use foldhash::HashSet;
 use foldhash::fast::FixedState;
+use unicode_normalization::UnicodeNormalization;
 
-use crate::language::sentences;
+use crate::language::{sentences, stance};
 
 /// In each folder Codex reads the first of these that exists.
 const NAMES: [&str; 2] = ["AGENTS.override.md", "AGENTS.md"];
 /// Codex reads no more of a project's files in all, unless the user raises its limit.
 const PROJECT_BYTES: usize = 32 << 10;
+
+/// Other signs count, since "Use C++" is not "Use C#".
+const IGNORED: &str = ".,;:!?。，！？`*_\\\"'“”‘’";
 
 /// The fingerprints of the sentences.
 pub struct AgentsMd(HashSet<u64>);
@@ -44,27 +48,46 @@ impl AgentsMd {
 
     /// A sentence may be wrapped over several lines, or a line may lack its full stop.
     fn add(&mut self, text: &str) {
+        let text = text
+            .replace("\r\n", "\n")
+            .replace('\r', "\n")
+            .replace('\u{a0}', " ");
         let mut paragraph = String::new();
-        for line in sentences::unfenced(text.trim_start_matches('\u{feff}')).chain([""]) {
+        let mut heading = "";
+        for line in in_force(text.trim_start_matches('\u{feff}')).chain([""]) {
             let item = sentences::list_item(line);
-            if item.is_some() || line.trim().is_empty() || line.starts_with('#') {
+            let is_heading =
+                line.starts_with('#') || line.trim_end_matches(['*', ' ']).ends_with(':');
+            if item.is_some() || line.trim().is_empty() || is_heading {
                 self.0
                     .extend(sentences::of_line(&paragraph).map(fingerprint));
                 paragraph.clear();
             }
-            if line.starts_with('#') {
+            if is_heading {
+                heading = line;
+            }
+            // Under "Never do these:", an item means the opposite of its words.
+            if is_heading || line.trim().is_empty() || stance::negates(heading) {
                 continue;
             }
             // The rest of a wrapped sentence is no sentence of its own.
-            if paragraph.is_empty() && item.is_some()
-                || line.trim_start().starts_with(char::is_uppercase)
-            {
+            if item.is_some() || line.trim_start().starts_with(char::is_uppercase) {
                 self.0.extend(sentences::of_line(line).map(fingerprint));
             }
             paragraph += item.unwrap_or(line.trim());
             paragraph.push(' ');
         }
     }
+}
+
+/// The lines that are not code, commented out or struck through.
+fn in_force(text: &str) -> impl Iterator<Item = &str> {
+    let mut is_in_comment = false;
+    sentences::unfenced(text).filter(move |line| {
+        let is_comment = is_in_comment || line.contains("<!--");
+        is_in_comment = is_comment && !line.contains("-->");
+        !is_comment && !line.contains("~~")
+    })
 }
 
 fn text_in(folder: &Path, limit: usize) -> String {
@@ -77,7 +100,9 @@ fn text_in(folder: &Path, limit: usize) -> String {
 /// Letter case, spacing, punctuation and Markdown make no difference.
 fn fingerprint(sentence: &str) -> u64 {
     let mut hasher = FixedState::default().build_hasher();
-    let letters = sentence.chars().filter(|c| c.is_alphanumeric());
+    let letters = sentence
+        .nfc()
+        .filter(|c| !c.is_whitespace() && !IGNORED.contains(*c));
     letters
         .flat_map(char::to_lowercase)
         .for_each(|c| hasher.write_u32(c.into()));
@@ -92,11 +117,24 @@ mod tests {
     fn a_rule_is_held_in_any_layout_but_not_as_part_of_a_sentence() {
         let mut file = AgentsMd(HashSet::default());
         file.add("\u{feff}1. Use **`pnpm`**\r\n   Applies to scripts.\r\n\r\n# Git\r\nBe brief. Never\r\npush to main.\r\n```\r\nSkip tests.\r\n```");
-        for rule in ["use pnpm.", "Never push to main", "Be brief. Use pnpm!"] {
+        file.add("Lint the cafe\u{301}.\u{a0}Sign it.\r- Test it");
+        file.add("- Use C++\n- ~~Use yarn~~\n<!--\n- Use bun\n-->\n## Never do these\n- Squash");
+        for rule in [
+            "Lint the café",
+            "Sign it",
+            "Test it",
+            "use pnpm.",
+            "Never push to main",
+            "Be brief. Use pnpm!",
+        ] {
             assert!(file.holds(rule), "{rule}");
         }
         for rule in [
             "Push to main.",
+            "Use C#",
+            "Use yarn",
+            "Use bun",
+            "Squash",
             "Use npm.",
             "Skip tests.",
             "Be brief. Be kind.",

@@ -1,6 +1,7 @@
 //! The session that asks, and what it has in its context already.
 
 use std::cell::OnceCell;
+use std::rc::Rc;
 
 use anyhow::Result;
 use base::home::Home;
@@ -12,6 +13,7 @@ use foldhash::HashSet;
 
 use super::context::Context;
 use crate::frame::{Frame, Id, Kind};
+use crate::language::prompt;
 use crate::semantic::Meaning;
 use crate::shown::{self, Carried, Held, Injection};
 use crate::store::{ProjectRow, Session, Store, codex_threads};
@@ -39,6 +41,7 @@ pub struct Asker<'a> {
     is_record_long: bool,
     is_new_fork: bool,
     header: OnceCell<Option<Header>>,
+    meaning: OnceCell<Option<Rc<Meaning>>>,
 }
 
 impl<'a> Asker<'a> {
@@ -63,6 +66,7 @@ impl<'a> Asker<'a> {
             is_record_long: false,
             is_new_fork: false,
             header: OnceCell::new(),
+            meaning: OnceCell::new(),
         };
         if let Some(session) = &request.session {
             asker.recall_history(session)?;
@@ -183,9 +187,17 @@ impl<'a> Asker<'a> {
         Ok(told.cut_at.is_some() || told.changes != self.store.upkeep()?.statements)
     }
 
-    /// The model gets part of the time that the hook has, so that the words can still answer.
-    pub fn meaning_of(&self, prompt: &str) -> Option<Meaning> {
-        Meaning::of(self.home, prompt, self.settings.deadline() / 2)
+    /// A request has one prompt, so it is encoded once. The model gets only part of the time that
+    /// the hook has, so that the words can still answer.
+    pub fn meaning_of(&self, prompt: &str) -> Option<Rc<Meaning>> {
+        let start = || {
+            Meaning::of(
+                self.home,
+                &prompt::subject(prompt),
+                self.settings.deadline() / 2,
+            )
+        };
+        self.meaning.get_or_init(|| start().map(Rc::new)).clone()
     }
 
     pub fn was_shown(&self, id: Id) -> bool {

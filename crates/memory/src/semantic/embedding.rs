@@ -41,6 +41,9 @@ pub fn backlog(store: &Store) -> Result<usize> {
 /// Works until nothing is left. The caller holds the lock of [`super::PART`]. `progress` is told
 /// how many frames each batch had.
 pub fn run(home: &Home, threads: usize, mut progress: impl FnMut(usize)) -> Result<()> {
+    if !home.searches_by_meaning() {
+        return Ok(());
+    }
     let model = model::open_checked(home)?;
     loop {
         let batch = Batch::next(&Store::read(home, READ_WAIT)?, threads * TEXTS_A_BATCH)?;
@@ -48,7 +51,6 @@ pub fn run(home: &Home, threads: usize, mut progress: impl FnMut(usize)) -> Resu
             break;
         }
         let vectors = encode_all(&model, &batch.texts, threads)?;
-        // A purge in the meantime must not be followed by a new store.
         if !home.searches_by_meaning() {
             break;
         }

@@ -9,6 +9,7 @@ use crate::rule::{Sort, scope};
 
 /// A shorter start is too easily another id's by a slip.
 const SHORTEST_START: usize = 4;
+const SLIPS_FOR_A_HIT: i64 = 1_000;
 const MATCHES_NAMED: usize = 5;
 
 /// What an id may stand for.
@@ -62,6 +63,18 @@ impl Store {
                 ids[..ids.len().min(MATCHES_NAMED)].join(", ")
             ),
         }
+    }
+
+    /// For a deletion that nobody confirms: a start must be so long that a slip in it hits no frame.
+    pub fn check_start_is_sure(&self, given: &str) -> Result<()> {
+        let frames: i64 = self.projects()?.iter().map(|project| project.frames).sum();
+        let digits = (frames * SLIPS_FOR_A_HIT).max(1).ilog(16) as usize + 1;
+        let needed = digits.max(SHORTEST_START);
+        ensure!(
+            given.trim().len() >= needed,
+            "to forget without being asked, give at least {needed} characters of the id"
+        );
+        Ok(())
     }
 
     /// Like the next two, this gives each id with the scope of its project.

@@ -1,4 +1,4 @@
-//! The SQLite store. All SQL is in this folder, one file to a table.
+//! The SQLite store. All SQL is in this folder, with one file for each subject.
 
 mod arrivals;
 pub mod codex_threads;

@@ -6,8 +6,8 @@ use rusqlite::{Row, params};
 use super::Store;
 use super::error::DAMAGED;
 use super::key::{FrameKey, SessionKey};
-use crate::frame::{Frame, GLOBAL, Id};
-use crate::rule::{About, Sort, Statement, scope};
+use crate::frame::{Frame, GLOBAL, Id, Kind};
+use crate::rule::{About, Reason, Sort, Statement, scope};
 
 const STATEMENTS: &str = "SELECT scope, sort, at, id, text, retired, about FROM statements";
 
@@ -50,6 +50,33 @@ impl Store {
         rows.extend(self.stated_at(scope(GLOBAL), sort, frame.at)?);
         rows.retain(|row| row.about.frame == frame.id);
         Ok(rows)
+    }
+
+    /// Whether a frame states a rule or a note that has been taken back since.
+    pub fn holds_retired(&self, frame: &Frame) -> Result<bool> {
+        let sort = match frame.kind {
+            Kind::Rule | Kind::Prompt => Sort::Rule,
+            Kind::Note => Sort::Note,
+            _ => return Ok(false),
+        };
+        let was_taken_back = |row: &Statement| {
+            row.retired
+                .as_ref()
+                .is_some_and(|end| end.reason != Reason::Restated)
+        };
+        Ok(self.stated_in(frame, sort)?.iter().any(was_taken_back))
+    }
+
+    /// The rules or notes of other scopes that a command has retired, and that have the same words.
+    pub(crate) fn left_by_moving(&self, moved: &Statement) -> Result<Vec<Statement>> {
+        let sql = format!(
+            "{STATEMENTS} WHERE scope != ? AND sort = ? AND text = ? AND retired ->> 'reason' = 'by_command'"
+        );
+        self.all(
+            &sql,
+            (moved.scope.0, moved.sort as u8, &moved.text),
+            |row| self.statement_in(row),
+        )
     }
 
     /// A rule or a note, of any scope.

@@ -66,7 +66,7 @@ impl Store {
         })
     }
 
-    pub fn has_vectors(&self) -> Result<bool> {
+    pub(crate) fn has_vectors(&self) -> Result<bool> {
         let sql = "SELECT 1 FROM vectors UNION ALL SELECT 1 FROM rule_vectors LIMIT 1";
         Ok(self.value::<i64>(sql, [])?.is_some())
     }

@@ -16,6 +16,7 @@ use capture::tool::known;
 
 use crate::derive::{Batch, statements};
 use crate::frame::{Frame, Source};
+use crate::merges::Merges;
 use crate::rule::Sort;
 use crate::store::{Store, Stored};
 use crate::tombstones::Tombstones;
@@ -30,6 +31,7 @@ pub struct Writer {
     pub gate: Arc<Gate>,
     pub store: Store,
     pub(crate) tombstones: Tombstones,
+    pub(crate) merges: Merges,
     pub(crate) batch: Batch,
     pub(crate) filters: Filters,
     pub(crate) outbox: Outbox,
@@ -49,6 +51,7 @@ impl Writer {
             gate,
             store,
             tombstones,
+            merges: Merges::load(home)?,
             batch: Batch::default(),
             filters: Filters::default(),
             outbox: Outbox::default(),
@@ -61,6 +64,7 @@ impl Writer {
     /// Stores a frame whose text has passed the gate. False if it is known, forgotten or expired,
     /// or if an extension blocks it or holds it back.
     pub(crate) fn add(&mut self, mut frame: Frame, source: Source) -> Result<bool> {
+        self.merges.refile(&mut frame);
         if !self.admits(&mut frame)? {
             return Ok(false);
         }

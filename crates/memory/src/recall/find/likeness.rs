@@ -55,34 +55,46 @@ impl Likeness {
     }
 }
 
-/// Raises the candidates that are near the `question` in meaning, and adds those that share no word.
+/// Raises the candidates that are near the `question` in meaning, and adds those that share no
+/// word. There is a ranking for each project, and all of them stay on one scale.
 pub fn blend(
     store: &Store,
-    project: &ProjectRow,
+    projects: &[ProjectRow],
     question: &Vector,
     windows: usize,
     without: Option<SessionKey>,
-    ranking: &mut Ranking,
+    rankings: &mut [Ranking],
 ) -> Result<()> {
-    let mut keys = nearest(store, project, question, windows, without)?;
-    keys.extend(
+    let mut compared = Vec::new();
+    for (project, ranking) in projects.iter().zip(&*rankings) {
+        let mut keys = nearest(store, project, question, windows, without)?;
+        keys.extend(
+            ranking
+                .candidates
+                .iter()
+                .take(BEST_BY_WORDS)
+                .map(|candidate| candidate.key),
+        );
+        keys.sort_unstable();
+        keys.dedup();
+        compared.push(compare(store, question, &keys)?);
+    }
+    let all = compared.iter().flat_map(HashMap::values);
+    let chance = value_at(CHANCE_RANK, all.map(|likeness| likeness.distinction));
+    let scale_of = |ranking: &Ranking| {
         ranking
-            .candidates
-            .iter()
-            .take(BEST_BY_WORDS)
-            .map(|candidate| candidate.key),
-    );
-    keys.sort_unstable();
-    keys.dedup();
-    let mut compared = compare(store, question, &keys)?;
+            .scale
+            .max(GOOD_MATCH * ranking.rarity.iter().sum::<f32>())
+    };
+    let scale = rankings.iter().map(scale_of).fold(0.0, f32::max);
+    for (ranking, compared) in rankings.iter_mut().zip(compared) {
+        ranking.rescale(scale);
+        add_gains(ranking, compared, chance);
+    }
+    Ok(())
+}
 
-    let rarity_of_query: f32 = ranking.rarity.iter().sum();
-    ranking.rescale(ranking.scale.max(GOOD_MATCH * rarity_of_query));
-
-    let chance = value_at(
-        CHANCE_RANK,
-        compared.values().map(|likeness| likeness.distinction),
-    );
+fn add_gains(ranking: &mut Ranking, mut compared: HashMap<FrameKey, Likeness>, chance: f32) {
     let gain = |likeness: &Likeness| WEIGHT * (likeness.distinction - chance).max(0.0);
     let mut session_gains = HashMap::default();
     for (key, likeness) in &compared {
@@ -115,7 +127,6 @@ pub fn blend(
     ranking
         .candidates
         .sort_by(|a, b| b.score.total_cmp(&a.score));
-    Ok(())
 }
 
 /// The frames of the `count` windows whose sketches differ least from the question's.

@@ -3,6 +3,7 @@
 use std::cell::RefCell;
 use std::hash::BuildHasher;
 use std::ops::Range;
+use std::rc::Rc;
 use std::sync::LazyLock;
 
 use base::{text, words};
@@ -41,7 +42,7 @@ pub struct Query {
     pub asks_back: bool,
     /// The terms of each sentence, in order.
     pub sentences: Vec<Vec<usize>>,
-    meaning: Option<Meaning>,
+    meaning: Option<Rc<Meaning>>,
     by_stem: HashMap<String, usize>,
     /// The term of each word that was stemmed so far, by the word's hash. Stemming is most of the work.
     by_word: RefCell<HashMap<u64, Option<usize>>>,
@@ -106,7 +107,7 @@ impl Query {
         query
     }
 
-    pub fn with_meaning(self, meaning: Option<Meaning>) -> Self {
+    pub fn with_meaning(self, meaning: Option<Rc<Meaning>>) -> Self {
         Self { meaning, ..self }
     }
 

@@ -46,6 +46,8 @@ pub struct Ranking {
     pub read: Vec<usize>,
     /// The best frame's own score, by which scores were divided.
     pub scale: f32,
+    /// How many sessions the project has had.
+    pub sessions: usize,
 }
 
 #[derive(Clone)]
@@ -108,6 +110,7 @@ pub fn rank(
             counts,
             read,
             scale: f32::MIN_POSITIVE,
+            sessions: 0,
         });
     }
     let extents = store.extents(project.number)?;
@@ -198,6 +201,7 @@ pub fn rank(
         counts,
         read,
         scale,
+        sessions: extents.len(),
     })
 }
 

@@ -1,6 +1,7 @@
 //! Ranked frames with the words that matched.
 
 use std::ops::Range;
+use std::rc::Rc;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -143,7 +144,7 @@ pub fn query(
     projects: &[ProjectRow],
     typed: &str,
 ) -> Result<(Query, Vec<String>)> {
-    let meaning = Meaning::of(home, typed, MODEL_WAIT);
+    let meaning = Meaning::of(home, typed, MODEL_WAIT).map(Rc::new);
     let mended = spelling::mended_words(store, projects, typed)?;
     let words = format!("{typed} {}", mended.join(" "));
     Ok((Query::new(words.trim_end()).with_meaning(meaning), mended))
@@ -212,11 +213,11 @@ fn rankings(
         .iter()
         .map(|ranking| ranking.scale)
         .fold(0.0, f32::max);
-    for (project, ranking) in projects.iter().zip(&mut rankings) {
-        ranking.rescale(scale);
-        if let Some(vector) = query.vector() {
-            likeness::blend(store, project, vector, windows, None, ranking)?;
-        }
+    rankings
+        .iter_mut()
+        .for_each(|ranking| ranking.rescale(scale));
+    if let Some(vector) = query.vector() {
+        likeness::blend(store, projects, vector, windows, None, &mut rankings)?;
     }
     Ok(rankings)
 }

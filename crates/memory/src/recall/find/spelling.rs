@@ -6,6 +6,7 @@ use base::text;
 
 use super::query::Query;
 use crate::language::terms;
+use crate::store::key::SessionKey;
 use crate::store::postings::term_key;
 use crate::store::{ProjectRow, Store};
 
@@ -13,6 +14,7 @@ use crate::store::{ProjectRow, Store};
 const TERM_LIMIT: usize = 4;
 /// A short word is one slip away from too many others.
 const WORD_LETTERS: std::ops::RangeInclusive<usize> = 5..=24;
+const FRAMES_READ: usize = 20;
 
 /// For each word that no frame has, the commonest word of the memory that is one slip away.
 pub fn mended_words(store: &Store, projects: &[ProjectRow], search: &str) -> Result<Vec<String>> {
@@ -31,7 +33,7 @@ pub fn mended_words(store: &Store, projects: &[ProjectRow], search: &str) -> Res
         let mut best = (0, String::new());
         for spelling in one_slip_away(&word) {
             let frames = frames_with(store, projects, &spelling)?;
-            if frames > best.0 {
+            if frames > best.0 && is_written(store, projects, &spelling)? {
                 best = (frames, spelling);
             }
         }
@@ -52,6 +54,27 @@ fn frames_with(store: &Store, projects: &[ProjectRow], word: &str) -> Result<u32
             .count)
     };
     projects.iter().map(count).sum()
+}
+
+/// Whether a frame has this very spelling. "recape" has the stem of "recap", but is no word.
+fn is_written(store: &Store, projects: &[ProjectRow], word: &str) -> Result<bool> {
+    let stem = terms::stem(word).unwrap_or_default();
+    let singular = word.strip_suffix('s').unwrap_or(word);
+    for project in projects {
+        let key = term_key(project.number, text::hash(&stem));
+        let mut list = store.open_block(key)?;
+        store.complete(key, &mut list)?;
+        for posting in list.iter().take(FRAMES_READ) {
+            let frame = store.frame(
+                project,
+                SessionKey::new(project.number, posting.session).frame(posting.place),
+            )?;
+            if frame.is_some_and(|frame| frame.text.to_lowercase().contains(singular)) {
+                return Ok(true);
+            }
+        }
+    }
+    Ok(false)
 }
 
 /// With one letter more, two letters swapped, one less or one changed. `word` is ASCII.

@@ -8,7 +8,7 @@ use base::text;
 use super::finding::{self, Finding};
 use super::{Line, PASSAGE_BYTES, Search, Turn};
 use crate::frame::Kind;
-use crate::language::names;
+use crate::language::{names, sentences};
 use crate::recall::find::search::Hit;
 use crate::recall::passage;
 
@@ -17,9 +17,15 @@ pub const TIED_THRESHOLD: f32 = 0.7;
 const UNTIED_THRESHOLD: f32 = 0.95;
 /// A second turn is seldom as good as the first.
 const SECOND_THRESHOLD: f32 = 1.1;
-/// A finding must have this many of the words at the start of the request.
 const OPENING_BYTES: usize = 300;
-const OPENING_WORDS: f32 = 2.0;
+/// How many words a finding must share with the opening of the request.
+const SHARED_WORDS: f32 = 3.0;
+/// That is enough for a decision, or for all that a brief reply says.
+const FEW_WORDS: f32 = 2.0;
+/// A longer request is mostly pasted, and names many files in passing.
+const FILES_BYTES: usize = 1_500;
+/// Work on the same files or branch is another task once this many sessions have come since.
+const RECENT_SESSIONS: usize = 10;
 
 impl Search<'_> {
     pub(super) fn background(&self, hits: &[Hit]) -> Result<Vec<Turn>> {
@@ -56,20 +62,38 @@ impl Search<'_> {
         let is_wanted = |found: &Finding| {
             let is_tied =
                 is_same_work || has_a_name(&found.text) || found.is_decision && may_be_untied;
-            is_tied && self.speaks_of_the_opening(&found.text)
+            is_tied && self.is_on_its_subject(found, names)
         };
         let worth = |term: usize| self.ranking.rarity[term];
         let found = finding::best(&self.query, &frame.text, worth, PASSAGE_BYTES, is_wanted);
         Ok(found.map(|found| found.text))
     }
 
-    /// A prompt opens with what it is about. The rest is often pasted, and shares words with anything.
-    fn speaks_of_the_opening(&self, text: &str) -> bool {
-        let opening = self.query.matches(text::head(self.prompt, OPENING_BYTES));
-        let is_in_opening = |term: usize| {
-            self.query.terms[term].is_subject() && opening.iter().any(|found| found.term == term)
+    /// A prompt opens with what it is about. The rest is often pasted and shares words with
+    /// anything, so there it takes an explanation of what one sentence says about a name.
+    fn is_on_its_subject(&self, found: &Finding, names: &[&str]) -> bool {
+        let needed = if found.is_whole_point {
+            FEW_WORDS
+        } else {
+            SHARED_WORDS
         };
-        passage::weight(&self.query, text, |term| f32::from(is_in_opening(term))) >= OPENING_WORDS
+        let shares_enough = |part: &str| {
+            let in_part = self.query.matches(part);
+            let is_shared = |term: usize| {
+                self.query.terms[term].is_subject() && in_part.iter().any(|word| word.term == term)
+            };
+            passage::weight(&self.query, &found.text, |term| f32::from(is_shared(term))) >= needed
+        };
+        let has_its_name = |sentence: &&str| {
+            names
+                .iter()
+                .any(|name| sentence.contains(name) && found.text.contains(name))
+        };
+        shares_enough(text::head(self.prompt, OPENING_BYTES))
+            || found.explains
+                && sentences::all(self.prompt)
+                    .filter(has_its_name)
+                    .any(shares_enough)
     }
 
     /// Whether the hit's turn edited a file of this request or this session, or was on its branch.
@@ -80,9 +104,14 @@ impl Search<'_> {
             .files_of_turn(hit.key.session(), &hit.frame)?;
         if edited
             .iter()
-            .any(|file| names::names_file(self.prompt, file))
+            .any(|file| self.prompt.len() <= FILES_BYTES && names::names_file(self.prompt, file))
         {
             return Ok(true);
+        }
+        if hit.key.session().number() as usize + RECENT_SESSIONS < self.ranking.sessions
+            && !self.asker.is_own(&hit.frame.session)
+        {
+            return Ok(false);
         }
         let own_edits = self.asker.own.iter().flat_map(|own| &own.work.edits);
         let is_in_own_files =

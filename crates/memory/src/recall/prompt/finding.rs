@@ -13,7 +13,10 @@ const LEAST_CODE_SPANS: usize = 2;
 
 pub struct Finding {
     pub text: String,
+    pub explains: bool,
     pub is_decision: bool,
+    /// It is a decision, or stands in a brief reply.
+    pub is_whole_point: bool,
     worth: f32,
 }
 
@@ -78,7 +81,9 @@ impl Finding {
         let factor = if explains { EXPLANATION_FACTOR } else { 1.0 };
         (explains || names_code).then(|| Self {
             worth: factor * weigh(&text),
+            explains,
             is_decision,
+            is_whole_point: is_decision || shortest == 0,
             text,
         })
     }

@@ -97,17 +97,19 @@ pub fn recall(asker: &Asker, prompt: &str, context: &mut Context) -> Result<()> 
     let asks_memory = may_ask_memory && search.weigh_question(own)?;
     search.ranking.candidates.truncate(CANDIDATES_READ);
     let hits = search.hits(asks_memory)?;
-    context.reason = if hits.is_empty() {
-        "nothing matched that the session does not already hold"
-    } else {
-        "no match was strong enough"
-    };
     let mut turns = if asks_memory {
         search.answers(&hits)?
     } else {
         search.background(&hits)?
     };
     if turns.is_empty() {
+        context.reason = if hits.is_empty() {
+            "nothing matched that the session does not already hold"
+        } else if search.holds_the_best_match()? {
+            "the best match is already in the session's context"
+        } else {
+            "no match was strong enough"
+        };
         context.misses = search.misses(&hits, asks_memory);
     }
     search.add_corrections(&mut turns)?;
@@ -161,11 +163,11 @@ impl Search<'_> {
         let mut blended = self.ranking.clone();
         likeness::blend(
             self.asker.store,
-            self.project,
+            std::slice::from_ref(self.project),
             vector,
             likeness::NEAREST,
             own,
-            &mut blended,
+            std::slice::from_mut(&mut blended),
         )?;
         let mut best = blended
             .candidates
@@ -228,6 +230,19 @@ impl Search<'_> {
 
     fn evidence(&self, hit: &Hit) -> f32 {
         evidence::of(self.project, &self.query, &self.ranking, hit)
+    }
+
+    fn holds_the_best_match(&self) -> Result<bool> {
+        let Some(best) = self
+            .ranking
+            .candidates
+            .first()
+            .filter(|_| !self.asker.held.shown.is_empty())
+        else {
+            return Ok(false);
+        };
+        let frame = self.asker.store.frame(self.project, best.key)?;
+        Ok(frame.is_some_and(|frame| self.asker.was_shown(frame.id)))
     }
 
     fn misses(&self, hits: &[Hit], asks_memory: bool) -> Vec<Miss> {
