@@ -721,7 +721,6 @@ SECTIONS { .text.hot : {
 .text._ZN10serde_json3ser18format_escaped_str17h*
 .text._ZN115_$LT$core..iter..adapters..filter_map..FilterMap$LT$I$C$F$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17h*
 .text._ZN116_$LT$core..iter..adapters..flatten..FlattenCompat$LT$I$C$U$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$8try_fold7flatten28_$u7b$$u7b$closure$u7d$$u7d$17h*
-.text._ZN16hooks_codex_base4text6digest17h*
 .text._ZN19hooks_codex_capture4gate3cut17h*
 .text._ZN19hooks_codex_capture4gate4Gate17is_codex_own_work17h*
 .text._ZN19hooks_codex_capture4gate4Gate4load17h*
@@ -824,6 +823,7 @@ SECTIONS { .text.hot : {
 .text._ZN18hooks_codex_memory6recall6answer6answer17h*
 .text._ZN3std6thread6scoped5scope17h*
 .text._ZN4core3ptr107drop_in_place$LT$core..result..Result$LT$hooks_codex_capture..request..Told$C$alloc..string..String$GT$$GT$17h*
+.text._ZN4core3ptr150drop_in_place$LT$core..cell..once..OnceCell$LT$core..option..Option$LT$alloc..rc..Rc$LT$hooks_codex_memory..semantic..meaning..Meaning$GT$$GT$$GT$$GT$17h*
 .text._ZN4core3ptr193drop_in_place$LT$core..option..Option$LT$std..thread..scoped..ScopedJoinHandle$LT$core..result..Result$LT$alloc..vec..Vec$LT$hooks_codex_memory..frame..Frame$GT$$C$anyhow..Error$GT$$GT$$GT$$GT$17h*
 .text._ZN4core3ptr49drop_in_place$LT$hooks_codex_base..home..Home$GT$17h*
 .text._ZN4core3ptr52drop_in_place$LT$hooks_codex_memory..shown..Held$GT$17h*
@@ -964,8 +964,10 @@ SECTIONS { .text.hot : {
 .text._ZN18hooks_codex_memory6recall6answer6record17h*
 .text._ZN18hooks_codex_memory6recall6answer8Recalled4text17h*
 .text._ZN18hooks_codex_memory6recall6prompt10background60_$LT$impl$u20$hooks_codex_memory..recall..prompt..Search$GT$10background17h*
+.text._ZN18hooks_codex_memory6recall6prompt10background60_$LT$impl$u20$hooks_codex_memory..recall..prompt..Search$GT$17is_on_its_subject28_$u7b$$u7b$closure$u7d$$u7d$17h*
 .text._ZN18hooks_codex_memory6recall6prompt4Line3new17h*
 .text._ZN18hooks_codex_memory6recall6prompt6Search14weigh_question17h*
+.text._ZN18hooks_codex_memory6recall6prompt6Search20holds_the_best_match17h*
 .text._ZN18hooks_codex_memory6recall6prompt6Search6misses17h*
 .text._ZN18hooks_codex_memory6recall6prompt6Search8evidence17h*
 .text._ZN18hooks_codex_memory6recall6prompt6answer60_$LT$impl$u20$hooks_codex_memory..recall..prompt..Search$GT$15add_corrections17h*
@@ -1025,7 +1027,6 @@ SECTIONS { .text.hot : {
 .text._ZN18hooks_codex_memory8language6prompt10is_chatter17h*
 .text._ZN18hooks_codex_memory8language6prompt10takes_back17h*
 .text._ZN18hooks_codex_memory8language6prompt11is_question17h*
-.text._ZN18hooks_codex_memory8language6prompt13names_a_chore17h*
 .text._ZN18hooks_codex_memory8language6prompt4goal17h*
 .text._ZN18hooks_codex_memory8language6prompt7subject17h*
 .text._ZN18hooks_codex_memory8language6prompt8is_chore17h*

@@ -143,8 +143,8 @@ fn retraction(
     Ok(next.filter(|(_, next)| prompt::takes_back(&next.text)))
 }
 
-/// The first file of the project that a text names and that is not there now.
-pub fn missing_path<'a>(asker: &Asker, key: FrameKey, text: &'a str) -> Result<Option<&'a str>> {
+/// A remark on the first file of the project that a text names and that is not there now.
+pub fn missing_file(asker: &Asker, key: FrameKey, text: &str) -> Result<Option<String>> {
     let root = &asker.request.project.root;
     let words = text.split(|c: char| c.is_whitespace() || "`\"'(),;:".contains(c));
     for path in words
@@ -155,16 +155,17 @@ pub fn missing_path<'a>(asker: &Asker, key: FrameKey, text: &'a str) -> Result<O
         if file.exists() {
             continue;
         }
-        // Otherwise it may be a path within a package, a library or another repository.
-        let has_its_folder = file.parent().is_some_and(Path::is_dir);
-        if has_its_folder
-            || asker
-                .store
-                .changed_files(key.session())?
-                .iter()
-                .any(|changed| changed == path)
+        if asker
+            .store
+            .changed_files(key.session())?
+            .iter()
+            .any(|changed| changed == path)
         {
-            return Ok(Some(path));
+            return Ok(Some(format!("{path} no longer exists here")));
+        }
+        // It may only have been planned. Without its folder, it may be a path in a package or a library.
+        if file.parent().is_some_and(Path::is_dir) {
+            return Ok(Some(format!("{path} does not exist here")));
         }
     }
     Ok(None)

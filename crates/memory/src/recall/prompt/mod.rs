@@ -316,8 +316,8 @@ impl Search<'_> {
         {
             label += ", in a turn that was interrupted";
         }
-        if let Some(path) = correction::missing_path(self.asker, line.key, &line.text)? {
-            label += &format!(", {path} no longer exists here");
+        if let Some(remark) = correction::missing_file(self.asker, line.key, &line.text)? {
+            label += &format!(", {remark}");
         }
         Ok(label)
     }
