@@ -73,11 +73,7 @@ pub fn print_misses(store: &Store, out: &mut Out, misses: &[Miss]) -> Result<()>
 }
 
 pub fn describe(miss: &Miss) -> String {
-    format!(
-        "came near (score {:.2}), but {}",
-        miss.score,
-        miss.lack.explanation()
-    )
+    format!("came near, but {}", miss.lack.explanation())
 }
 
 /// What memory has cost some sessions.

@@ -129,7 +129,7 @@ impl Demo {
             ),
         )?;
         scratch.fire(&mut second, Event::Stop, json!({}))?;
-        out.say("\nThe scratch folder is deleted now. To give Codex this memory, run `hooks-codex install`.")
+        out.say("\nNothing of this demo is kept. To give your own Codex a memory, run `hooks-codex install --trust`.")
     }
 }
 

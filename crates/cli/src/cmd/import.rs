@@ -80,6 +80,9 @@ pub fn print(out: &mut Out, summary: &Summary) -> Result<()> {
         for path in paths.iter().take(EXAMPLES_SHOWN) {
             out.say(format_args!("  {}", path.display()))?;
         }
+        if paths.len() > EXAMPLES_SHOWN {
+            out.say(format_args!("  and {} more", paths.len() - EXAMPLES_SHOWN))?;
+        }
     }
     Ok(())
 }

@@ -136,6 +136,10 @@ impl Report {
             let (lines, tokens) = (count(share.lines, "line"), count(share.tokens, "token"));
             rows.push(("Told", format!("{kind}: {lines}, about {tokens} in all")));
         }
+        if !self.cost.told.is_empty() {
+            let rest = "the rest is headings and instructions, such as how to save a rule";
+            rows.push(("Told", rest.to_owned()));
+        }
         rows
     }
 

@@ -183,7 +183,7 @@ fn reason(note: &Told) -> String {
         evidence.push(format!("is near in meaning (similarity {similarity:.2})"));
     }
     if evidence.is_empty() {
-        return "answers a question that matched".to_owned();
+        return "replies to a prompt that matched".to_owned();
     }
     evidence.join(" and ")
 }

@@ -259,7 +259,10 @@ impl Search<'_> {
                 lack,
             }
         };
-        hits.iter().take(MISS_LIMIT).map(miss).collect()
+        let near = hits
+            .iter()
+            .filter(|hit| !hit.matches.is_empty() || hit.is_close());
+        near.take(MISS_LIMIT).map(miss).collect()
     }
 
     /// The first few turns for which `lines_of` has something to tell.
