@@ -99,24 +99,29 @@ pub fn found<T>(result: io::Result<T>) -> io::Result<Option<T>> {
     }
 }
 
-/// Up to `limit` bytes of a plain file. Opening a named pipe would wait for ever.
+/// Up to `limit` bytes of a plain file.
 pub fn start_of(path: &Path, limit: u64) -> Option<Vec<u8>> {
-    let metadata = path.metadata().ok().filter(|metadata| metadata.is_file())?;
-    let length = metadata.len().min(limit);
-    let mut bytes = Vec::with_capacity(length as usize);
-    let file = File::open(path).ok()?;
-    file.take(length).read_to_end(&mut bytes).ok()?;
-    Some(bytes)
+    let (file, length) = open_plain(path)?;
+    next_bytes(file, length.min(limit))
 }
 
 /// Up to the last `limit` bytes of a plain file.
 pub fn end_of(path: &Path, limit: u64) -> Option<Vec<u8>> {
+    let (mut file, length) = open_plain(path)?;
+    file.seek(SeekFrom::Start(length.saturating_sub(limit)))
+        .ok()?;
+    next_bytes(file, length.min(limit))
+}
+
+/// A file and its length. Opening a named pipe would wait for ever.
+fn open_plain(path: &Path) -> Option<(File, u64)> {
     let metadata = path.metadata().ok().filter(|metadata| metadata.is_file())?;
-    let length = metadata.len().min(limit);
-    let mut bytes = Vec::with_capacity(length as usize);
-    let mut file = File::open(path).ok()?;
-    file.seek(SeekFrom::Start(metadata.len() - length)).ok()?;
-    file.take(length).read_to_end(&mut bytes).ok()?;
+    Some((File::open(path).ok()?, metadata.len()))
+}
+
+fn next_bytes(file: File, count: u64) -> Option<Vec<u8>> {
+    let mut bytes = Vec::with_capacity(count as usize);
+    file.take(count).read_to_end(&mut bytes).ok()?;
     Some(bytes)
 }
 

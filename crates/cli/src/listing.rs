@@ -3,8 +3,7 @@
 use anyhow::Result;
 use memory::frame::{Frame, Importance, Kind};
 use memory::recall::agents_md::AgentsMd;
-use memory::rule::{Origin, Sort, Statement};
-use memory::time;
+use memory::rule::{Origin, Retirement, Sort, Statement};
 use serde::Serialize;
 
 use crate::here::{self, Here};
@@ -69,10 +68,6 @@ impl Listed {
             about,
             ..
         } = statement;
-        let retired = retired.map(|end| Retired {
-            at: end.at,
-            reason: end.reason.explanation(),
-        });
         let remarks = [
             is_global.then(|| "in every project".to_owned()),
             is_in_agents_md.then(|| "told by AGENTS.md".to_owned()),
@@ -81,9 +76,7 @@ impl Listed {
                 .occasion
                 .as_ref()
                 .map(|occasion| format!("({occasion})")),
-            retired
-                .as_ref()
-                .map(|end| format!("retired {}: {}", time::date(end.at), end.reason)),
+            retired.as_ref().map(Retirement::remark),
         ];
         let remarks: Vec<_> = remarks.into_iter().flatten().collect();
 
@@ -104,6 +97,10 @@ impl Listed {
         if is_global {
             frame.project = memory::frame::GLOBAL.to_owned();
         }
+        let retired = retired.map(|end| Retired {
+            at: end.at,
+            reason: end.reason.explanation(),
+        });
         Self {
             frame,
             source: about.source,

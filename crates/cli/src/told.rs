@@ -115,12 +115,11 @@ impl Cost {
 }
 
 fn kind(injection: &Injection, line: &Told) -> &'static str {
-    let starts = |words: &[&str]| text::strip_any(&line.label, words).is_some();
     match injection.event.as_str() {
-        _ if starts(&["rule", "global rule", "retired rule"]) => "rules",
+        _ if line.is_rule() || line.is_retired_rule() => "rules",
         "UserPromptSubmit" => "recalled for prompts",
         "PostToolUse" => "known fixes",
-        _ if starts(&["note"]) => "notes",
+        _ if line.label.starts_with("note") => "notes",
         _ => "where you left off",
     }
 }

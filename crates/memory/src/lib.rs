@@ -1,6 +1,6 @@
 //! The memory. Its modules are listed from the bottom up, and each imports only those above it.
 //!
-//! - `time` and `language` read dates and text.
+//! - `time`, `language` and `json_lines` read dates, text and files.
 //! - `frame`, `rule`, `work`, `tombstones`, `merges` and `shown` are what is stored.
 //! - `store` holds all SQL.
 //! - `derive` makes the index, the rules, each session's work and the fixes from frames.
@@ -13,6 +13,7 @@ pub mod derive;
 pub mod forget;
 pub mod frame;
 pub mod ingest;
+mod json_lines;
 pub mod language;
 mod merges;
 pub mod recall;

@@ -7,6 +7,7 @@ use base::home::{Entry, Home};
 use serde::{Deserialize, Serialize};
 
 use crate::frame::Frame;
+use crate::json_lines;
 
 #[derive(Serialize, Deserialize)]
 struct Merge {
@@ -20,13 +21,7 @@ pub(crate) struct Merges(Vec<Merge>);
 
 impl Merges {
     pub fn load(home: &Home) -> Result<Self> {
-        let file = files::found(fs_err::read(home.path(Entry::Merges)))?.unwrap_or_default();
-        let lines = file.split(|byte| *byte == b'\n');
-        Ok(Self(
-            lines
-                .filter_map(|line| serde_json::from_slice(line).ok())
-                .collect(),
-        ))
+        Ok(Self(json_lines::read(&home.path(Entry::Merges), 0)?))
     }
 
     pub fn record(&mut self, home: &Home, from: &str, to: &str) -> Result<()> {

@@ -91,6 +91,14 @@ pub struct Retirement {
     pub session: String,
 }
 
+impl Retirement {
+    /// When and why, for the user.
+    pub fn remark(&self) -> String {
+        let date = crate::time::date(self.at);
+        format!("retired {date}: {}", self.reason.explanation())
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Reason {

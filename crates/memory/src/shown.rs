@@ -11,6 +11,7 @@ use memchr::{memmem, memrchr};
 use serde::{Deserialize, Serialize};
 
 use crate::frame::Id;
+use crate::json_lines;
 
 pub const KEPT_DAYS: i64 = 30;
 /// How much a file may grow past its last line that is `carried`.
@@ -80,11 +81,11 @@ pub struct Held {
 impl Held {
     pub fn add<'a>(&mut self, injection: &Injection, lines: impl Iterator<Item = &'a Told>) {
         for told in lines {
-            if told.label.starts_with("retired") {
+            if told.is_retired_rule() {
                 self.rules.remove(&told.id);
                 self.shown.retain(|id| *id != told.id);
                 self.retired.insert(told.id);
-            } else if told.label.starts_with("rule") || told.label.starts_with("global rule") {
+            } else if told.is_rule() {
                 self.rules.insert(told.id);
             } else {
                 self.shown.push(told.id);
@@ -168,6 +169,16 @@ impl Told {
             similarity: None,
         }
     }
+
+    /// Whether it told a rule to follow.
+    pub fn is_rule(&self) -> bool {
+        self.label.starts_with("rule") || self.label.starts_with("global rule")
+    }
+
+    /// Whether it told that a rule no longer holds.
+    pub fn is_retired_rule(&self) -> bool {
+        self.label.starts_with("retired rule")
+    }
 }
 
 pub(crate) fn record(home: &Home, project: &str, injection: Injection) -> Result<()> {
@@ -194,7 +205,7 @@ pub(crate) fn of_session(home: &Home, project: &str, session: &str) -> (Vec<Inje
     // Most lines record a silence, and end with its reason.
     let is_silence = |line: &[u8]| line.ends_with(b"\"}");
     (
-        parse(needed, |line| !is_silence(line)),
+        json_lines::parse(needed, |line| !is_silence(line)),
         needed.len() as u64 > CARRY_BYTES,
     )
 }
@@ -284,16 +295,7 @@ fn for_the_user(path: &Path) -> impl Iterator<Item = Injection> + use<> {
 }
 
 fn read(path: &Path) -> Vec<Injection> {
-    parse(&std::fs::read(path).unwrap_or_default(), |_| true)
-}
-
-fn parse(bytes: &[u8], is_wanted: impl Fn(&[u8]) -> bool) -> Vec<Injection> {
-    let lines = bytes
-        .split(|byte| *byte == b'\n')
-        .filter(|line| is_wanted(line));
-    lines
-        .filter_map(|line| serde_json::from_slice(line).ok())
-        .collect()
+    json_lines::read(path, 0).unwrap_or_default()
 }
 
 fn lines(injections: &[Injection]) -> Result<String> {

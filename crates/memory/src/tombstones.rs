@@ -8,6 +8,7 @@ use foldhash::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 
 use crate::frame::{Frame, Id, Kind};
+use crate::json_lines;
 use crate::language::sentences;
 use crate::rule::scope;
 
@@ -56,15 +57,7 @@ pub fn list(home: &Home) -> Result<Vec<Tombstone>> {
 
 /// Those from this byte of the file on.
 pub(crate) fn list_from(home: &Home, offset: usize) -> Result<Vec<Tombstone>> {
-    let file = files::found(fs_err::read(home.path(Entry::Forgotten)))?.unwrap_or_default();
-    let lines = file
-        .get(offset..)
-        .unwrap_or(&file)
-        .split(|byte| *byte == b'\n');
-    // A torn line is of a forget that was killed before it removed anything.
-    Ok(lines
-        .filter_map(|line| serde_json::from_slice(line).ok())
-        .collect())
+    json_lines::read(&home.path(Entry::Forgotten), offset)
 }
 
 #[derive(Default)]

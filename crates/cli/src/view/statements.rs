@@ -3,7 +3,7 @@
 use anyhow::Result;
 use maud::{Markup, html};
 use memory::recall::rules;
-use memory::rule::{Sort, Statement};
+use memory::rule::{Retirement, Sort, Statement};
 use memory::time;
 
 use super::words::Words;
@@ -62,13 +62,7 @@ fn card(row: &Statement, origin: &str) -> Markup {
     );
     about.extend(row.about.occasion.clone());
     about.extend((!origin.is_empty()).then(|| origin.to_owned()));
-    about.extend(row.retired.iter().map(|end| {
-        format!(
-            "retired {}: {}",
-            time::date(end.at),
-            end.reason.explanation()
-        )
-    }));
+    about.extend(row.retired.as_ref().map(Retirement::remark));
     let change = if row.stands() { "retire" } else { "restore" };
     html! {
         article.frame.statement tabindex="-1" data-kind=(kind) data-at=(row.at) data-id=(row.id) {

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use base::home::Home;
 use foldhash::HashMap;
-use memory::frame::{Frame, Kind};
+use memory::frame::Frame;
 use memory::recall::outline::{self, Outline};
 use memory::shown::{self, Injection};
 use serde_json::{Value, json};
@@ -67,7 +67,7 @@ impl Timeline {
 }
 
 fn row(frame: &Frame) -> Value {
-    let is_markdown = matches!(frame.kind, Kind::Reply | Kind::Plan | Kind::Review);
+    let is_markdown = frame.kind.is_markdown();
     let body = if is_markdown {
         markdown::render(&frame.text)
     } else {

@@ -86,6 +86,11 @@ impl Kind {
             && !matches!(self, Self::Command | Self::Failure | Self::Edit | Self::Fix)
     }
 
+    /// The model writes these in Markdown.
+    pub fn is_markdown(self) -> bool {
+        matches!(self, Self::Reply | Self::Plan | Self::Review)
+    }
+
     pub fn is_searchable(self) -> bool {
         !matches!(
             self,

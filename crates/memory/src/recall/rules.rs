@@ -137,6 +137,7 @@ fn touched<'a>(asker: &Asker, prompt: &str, rules: &'a [Statement]) -> Result<Ve
         return Ok(Vec::new());
     }
     let query = Query::new(prompt).with_meaning(asker.meaning_of(prompt));
+    // The words come first, so that they are matched while the prompt is being encoded.
     let by_words: Vec<_> = rules
         .iter()
         .map(|rule| shared_words(&query, rule))

@@ -4,7 +4,7 @@
 
 use base::text;
 
-use crate::frame::{Frame, Kind};
+use crate::frame::Frame;
 use crate::language::{gist, prompt, sentences};
 
 const WINDOW_BYTES: usize = 300;
@@ -19,7 +19,7 @@ pub fn of(frame: &Frame) -> Vec<String> {
     if prompt::is_chatter(start) {
         return Vec::new();
     }
-    if matches!(frame.kind, Kind::Reply | Kind::Plan | Kind::Review) {
+    if frame.kind.is_markdown() {
         let sentences: Vec<_> = gist::sentences(start).collect();
         packed(
             sentences.iter().map(|sentence| sentence.text.as_str()),
@@ -51,7 +51,7 @@ fn packed<'a>(sentences: impl Iterator<Item = &'a str>, limit: usize) -> Vec<Str
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::frame::Id;
+    use crate::frame::{Id, Kind};
 
     fn windows(kind: Kind, text: &str) -> Vec<String> {
         of(&Frame::new(

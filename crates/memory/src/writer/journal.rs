@@ -7,14 +7,10 @@ use base::home::{Entry, Home};
 use foldhash::HashSet;
 
 use crate::frame::Frame;
+use crate::json_lines;
 
 pub fn read(home: &Home) -> Result<Vec<Frame>> {
-    let file = files::found(fs_err::read(home.path(Entry::Journal)))?.unwrap_or_default();
-    // A torn line is of a command that was killed before it reported success.
-    let lines = file.split(|byte| *byte == b'\n');
-    Ok(lines
-        .filter_map(|line| serde_json::from_slice(line).ok())
-        .collect())
+    json_lines::read(&home.path(Entry::Journal), 0)
 }
 
 /// Returns the file's new length.

@@ -102,10 +102,8 @@ impl Search<'_> {
             .asker
             .store
             .files_of_turn(hit.key.session(), &hit.frame)?;
-        if edited
-            .iter()
-            .any(|file| self.prompt.len() <= FILES_BYTES && names::names_file(self.prompt, file))
-        {
+        let is_named = |file: &String| names::names_file(self.prompt, file);
+        if self.prompt.len() <= FILES_BYTES && edited.iter().any(is_named) {
             return Ok(true);
         }
         if hit.key.session().number() as usize + RECENT_SESSIONS < self.ranking.sessions
